@@ -1,0 +1,1 @@
+"""The COM-AID network, its Thinc wrapper and word pre-training. Private."""

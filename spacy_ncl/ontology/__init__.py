@@ -1,0 +1,1 @@
+"""The concept tree, code spelling and defaults. Private."""

@@ -1,0 +1,196 @@
+"""A code set as a tree of concepts."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import NclError
+from ..storage import Arrays, pack_json, pack_lines, unpack_json, unpack_lines
+
+_LONGEST_SUFFIX = len(".XXXA")
+
+
+class Note(NamedTuple):
+    """An instruction of the code set, such as `excludes1`, `code_first` or `use_additional_code`."""
+
+    kind: str
+    text: str
+
+
+class Extension(NamedTuple):
+    """A last character that completes a leaf. `suffix` includes any placeholders: "XXA"."""
+
+    suffix: str
+    title: str
+
+
+class Node(NamedTuple):
+    """One entry of a code set. A node without children is billable, or its extensions are."""
+
+    code: str
+    title: str
+    parent: str | None
+    extensions: tuple[Extension, ...] = ()
+    notes: tuple[Note, ...] = ()
+
+
+@dataclass(frozen=True)
+class Concept:
+    """A chapter, block, category or code. `ancestors` runs from the parent up to the chapter."""
+
+    code: str
+    description: str
+    billable: bool
+    ancestors: tuple[str, ...]
+
+
+class Ontology:
+    """Looks up and searches the codes of one release of a code set.
+
+    Extended codes are not stored one by one, which halves ICD-10-CM.
+    """
+
+    def __init__(self, arrays: Arrays) -> None:
+        self._arrays = arrays
+        header = unpack_json(arrays["header"])
+        self.system: str = header["system"]
+        self.release: str = header["release"]
+        self._extension_sets = [tuple(Extension(*pair) for pair in each) for each in header["extensions"]]
+        self._codes = unpack_lines(arrays["codes"])
+        self._titles = unpack_lines(arrays["titles"])
+        self._parents: list[int] = arrays["parents"].tolist()
+        self._extension_set: list[int] = arrays["extension_set"].tolist()
+        self._rows = dict(zip(self._codes, range(len(self._codes)), strict=True))
+        self._is_leaf: list[bool] = (~np.isin(np.arange(len(self._codes)), arrays["parents"])).tolist()
+
+    @classmethod
+    def _from_nodes(cls, nodes: Sequence[Node], *, system: str, release: str) -> "Ontology":
+        """Parents must come before their children, which also rules out cycles."""
+        rows: dict[str, int] = {}
+        extension_sets: dict[tuple[Extension, ...], int] = {(): 0}
+        for node in nodes:
+            if node.code in rows:
+                raise NclError(f"The code {node.code} is defined twice in {system}; remove one of them.")
+            if node.parent is not None and node.parent not in rows:
+                raise NclError(f"The parent {node.parent} of {node.code} is missing; define it first.")
+            rows[node.code] = len(rows)
+            extension_sets.setdefault(node.extensions, len(extension_sets))
+        return cls(
+            {
+                "header": pack_json({"system": system, "release": release, "extensions": list(extension_sets)}),
+                "codes": pack_lines(rows),
+                "titles": pack_lines(" ".join(node.title.split()) for node in nodes),
+                "parents": np.array([-1 if n.parent is None else rows[n.parent] for n in nodes], np.int32),
+                "extension_set": np.array([extension_sets[n.extensions] for n in nodes], np.int32),
+                "notes": pack_json({node.code: node.notes for node in nodes if node.notes}),
+            }
+        )
+
+    def __contains__(self, code: object) -> bool:
+        return isinstance(code, str) and self._locate(code) is not None
+
+    def __getitem__(self, code: str) -> Concept:
+        """The concept of a code, typed in any case, with or without its dot."""
+        row, extension = self._require(code)
+        if extension is None:
+            billable = self._is_leaf[row] and not self._extension_set[row]
+            return Concept(self._codes[row], self._titles[row], billable, self._lineage(self._parents[row]))
+        title = f"{self._titles[row]}, {extension.title}"
+        return Concept(self._codes[row] + extension.suffix, title, True, self._lineage(row))
+
+    def __iter__(self) -> Iterator[str]:
+        """Every chapter, block, category and code, in the code set's order."""
+        for row, code in enumerate(self._codes):
+            yield code
+            yield from (code + extension.suffix for extension in self._extensions(row))
+
+    def __len__(self) -> int:
+        return len(self._codes) + sum(len(self._extension_sets[each]) for each in self._extension_set)
+
+    def children(self, code: str) -> tuple[str, ...]:
+        """The codes directly below a code."""
+        row, extension = self._require(code)
+        if extension is not None:
+            return ()
+        extended = (self._codes[row] + each.suffix for each in self._extensions(row))
+        return (*(self._codes[child] for child in self._child_rows[row]), *extended)
+
+    def notes(self, code: str) -> tuple[Note, ...]:
+        """The instructions that apply to a code: its own, then those of its ancestors."""
+        lineage = self._lineage(self._require(code)[0])
+        return tuple(Note(*note) for each in lineage for note in self._notes.get(each, ()))
+
+    def search(self, text: str, *, limit: int = 20) -> list[Concept]:
+        """Concepts that start with a typed code, or whose titles hold all the words; shortest title first."""
+        found = self._locate(text)
+        if found is not None:
+            code = self[text].code
+            return [self[each] for each in (code, *self.children(code))][:limit]
+        words = re.findall(r"\w+", text.casefold())
+        rows = [row for row, title in enumerate(self._titles) if words and _holds_all(title, words)]
+        rows.sort(key=lambda row: len(self._titles[row]))
+        return [self[self._codes[row]] for row in rows[:limit]]
+
+    def _locate(self, typed: str) -> tuple[int, Extension | None] | None:
+        found = self._locate_exactly(typed)
+        if found is None:
+            code = typed.strip().upper().rstrip(".")
+            found = self._locate_exactly(code) or self._locate_exactly(f"{code[:3]}.{code[3:]}")
+        return found
+
+    def _locate_exactly(self, code: str) -> tuple[int, Extension | None] | None:
+        row = self._rows.get(code)
+        if row is not None:
+            return row, None
+        for length in range(1, _LONGEST_SUFFIX + 1):
+            row = self._rows.get(code[:-length])
+            if row is not None:
+                for extension in self._extensions(row):
+                    if extension.suffix == code[-length:]:
+                        return row, extension
+        return None
+
+    def _require(self, code: str) -> tuple[int, Extension | None]:
+        found = self._locate(code)
+        if found is None:
+            raise KeyError(f"{code} is not a code of {self.system} {self.release}")
+        return found
+
+    def _extensions(self, row: int) -> tuple[Extension, ...]:
+        return self._extension_sets[self._extension_set[row]]
+
+    def _lineage_rows(self, row: int) -> list[int]:
+        rows = []
+        while row >= 0:
+            rows.append(row)
+            row = self._parents[row]
+        return rows
+
+    def _lineage(self, row: int) -> tuple[str, ...]:
+        return tuple(self._codes[each] for each in self._lineage_rows(row))
+
+    def _leaf_rows(self, row: int) -> list[int]:
+        if self._is_leaf[row]:
+            return [row]
+        return [leaf for child in self._child_rows[row] for leaf in self._leaf_rows(child)]
+
+    @cached_property
+    def _child_rows(self) -> list[list[int]]:
+        children: list[list[int]] = [[] for _ in self._codes]
+        for row, parent in enumerate(self._parents):
+            if parent >= 0:
+                children[parent].append(row)
+        return children
+
+    @cached_property
+    def _notes(self) -> dict[str, list[list[str]]]:
+        return unpack_json(self._arrays["notes"])
+
+
+def _holds_all(title: str, words: Iterable[str]) -> bool:
+    folded = title.casefold()
+    return all(word in folded for word in words)

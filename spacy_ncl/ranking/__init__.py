@@ -1,0 +1,1 @@
+"""Ranking features, rankers and calibration. Private."""

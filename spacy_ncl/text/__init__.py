@@ -1,0 +1,1 @@
+"""Normalisation and query rewriting. Private."""
