@@ -1,0 +1,42 @@
+"""The record that the fetch step leaves for the collect step."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import NclError
+from ..storage import replacing
+
+FILE_NAME = "found.json"
+
+
+class Found(NamedTuple):
+    """A source at hand. `path` is a file, or a folder whose files match `pattern`."""
+
+    path: str
+    sha256: str | None
+    version: str
+    terms: str
+    pattern: str = ""
+
+    def files(self) -> list[Path]:
+        # Hidden files are left by editors and by macOS, and are not data.
+        return sorted(each for each in Path(self.path).glob(self.pattern) if not each.name.startswith("."))
+
+
+def write_found(folder: Path, found: dict[str, Found]) -> None:
+    with replacing(folder / FILE_NAME) as scratch:
+        scratch.write_text(json.dumps({name: each._asdict() for name, each in found.items()}, indent=2) + "\n", "utf8")
+
+
+def read_found(folder: Path) -> dict[str, Found]:
+    path = folder / FILE_NAME
+    try:
+        found = {name: Found(**fields) for name, fields in json.loads(path.read_bytes()).items()}
+        paths = [Path(each.path) for each in (found["tabular"], *found.values())]
+    except (OSError, ValueError, TypeError, AttributeError, KeyError):
+        raise NclError(f"{path} is missing or damaged; run the fetch step again.") from None
+    for each in paths:
+        if not each.exists():
+            raise NclError(f"{each}, which {path} lists, is gone; run the fetch step again.")
+    return found

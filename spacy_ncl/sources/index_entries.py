@@ -1,0 +1,36 @@
+"""What the coded entries of an alphabetic index say."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from ..ontology.tree import Ontology
+from .alias import Alias
+from .codes import nearest_code
+from .index import Term, walk
+from .phrases import phrase, phrases
+from .wording import is_link
+
+_COMPANION_SHARE = 0.8
+_COMPANION_ENTRIES = 2
+
+
+def index_aliases(terms: list[Term], source: str) -> Iterator[Alias]:
+    for path in walk(terms):
+        if path[-1].code and not is_link(path[-1].title):
+            # Deep paths of the external-cause index are already long, and differ from each other by one word.
+            texts = [phrase(path)] if source == "external_cause" and len(path) > 3 else phrases(path)
+            yield from (Alias(text, path[-1].code, source) for text in texts)
+
+
+def companions(terms: list[Term], ontology: Ontology) -> dict[str, list[str]]:
+    """The manifestation code that nearly every entry of a code carries, as F02.80 goes with G30.9."""
+    carried: dict[str, Counter[str | None]] = defaultdict(Counter)
+    for *_, term in walk(terms):
+        if code := nearest_code(ontology, term.code):
+            carried[code][nearest_code(ontology, term.manifestation)] += 1
+    found = {}
+    for code, counts in sorted(carried.items()):
+        companion, count = counts.most_common(1)[0]
+        if companion and count >= _COMPANION_ENTRIES and count >= _COMPANION_SHARE * counts.total():
+            found[code] = [companion]
+    return found

@@ -1,0 +1,43 @@
+"""Files of `text, code` rows."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import NclError
+from .table import read_table
+
+_CODE = re.compile(r"[A-Za-z]{0,2}\d[\w.-]*|[A-Za-z]+:\w+")
+
+
+class Labelled(NamedTuple):
+    """A mention, the codes that are all accepted for it, and its line in the file."""
+
+    text: str
+    codes: tuple[str, ...]
+    line: int
+
+
+def read_labelled(path: Path | str) -> list[Labelled]:
+    """Read a table with the columns `text` and `code`, where `|` joins accepted codes. The header is optional."""
+    rows = []
+    for line, cells in read_table(path, ("text", "code"), headerless=_is_data):
+        codes = _split_codes(cells["code"])
+        if not codes:
+            raise NclError(f"Line {line} of {path} has no code; add one or remove the line.")
+        if any(re.search(r"[\s,;]", code) for code in codes):
+            raise NclError(
+                f"Line {line} of {path} has a space, comma or semicolon in its code; join several codes with |."
+            )
+        rows.append(Labelled(cells["text"], codes, line))
+    if not rows:
+        raise NclError(f"{path} has no rows; add lines with a text and its code.")
+    return rows
+
+
+def _split_codes(cell: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(code for each in cell.split("|") if (code := each.strip())))
+
+
+def _is_data(cells: list[str]) -> bool:
+    return all(_CODE.fullmatch(code) for code in _split_codes(cells[1]))
