@@ -26,7 +26,11 @@ _TRUST = (
 _FILLERS = frozenset(("unspecified", "nos", "of", "the"))
 _ACRONYM = re.compile(r"\S{1,4}|[^a-z\s]{1,9}|\S*[A-Z]\S*[A-Z0-9]\S{0,3}(?<![a-z]{3})")
 _NUMBERED = re.compile(r"\d|\b(?:[IVX]{2,}|type [A-Z])\b|autosomal|X-linked")
-_JUNK = re.compile(r"caused by mutation|disease or disorder|\bsubtype\b|, formerly|, included|[\[\]();/]|\bobsolete\b")
+_JUNK = re.compile(
+    r"caused by mutation|disease or disorder|\bsubtype\b|, formerly|, included|[\[\]();/]|\bobsolete\b|itides\b"
+)
+# A disease of the fetus, the newborn or pregnancy is coded in another chapter than its parent.
+_OTHER_CHAPTER = frozenset(("fetal", "neonatal", "newborn", "congenital", "maternal", "gestational", "pregnancy"))
 _NAMES_A_GROUP = 8
 _NAMES_A_CHILD = 2
 _NAMES_A_CODE = {"ontology": 60, "ontology_child": 12}
@@ -129,6 +133,8 @@ def _by_parent(diseases: list[Disease], codes: dict[str, str], ontology: Ontolog
         code = _agreed((codes[parent] for parent in parents), ontology)
         if disease.id in codes or code is None or not all(narrow[parent] for parent in parents):
             continue
+        if any((names[disease.id] - names[parent]) & _OTHER_CHAPTER for parent in parents):
+            continue
         # A child named after its parent is a kind of it. Other children often have codes of their own.
         if any(len(names[parent] & names[disease.id]) * 2 > len(names[parent]) for parent in parents):
             found[disease.id] = code
@@ -136,7 +142,8 @@ def _by_parent(diseases: list[Disease], codes: dict[str, str], ontology: Ontolog
 
 
 def _is_narrow(parent: str, children: dict[str, list[str]]) -> bool:
-    descendants, waiting = set(), [parent]
+    descendants: set[str] = set()
+    waiting = [parent]
     while waiting and len(descendants) <= _MOST_DESCENDANTS:
         fresh = [child for child in children.get(waiting.pop(), ()) if child not in descendants]
         descendants.update(fresh)

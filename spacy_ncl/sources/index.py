@@ -8,6 +8,8 @@ from xml.etree.ElementTree import Element
 from .archive import Member
 from .wording import split_modifiers
 
+_ASIDE = re.compile(r"\s*\[[^\]]*\]|\s+[-–—]+\s*(?:code|see|omit)\b.*")
+
 
 @dataclass(eq=False)
 class Term:
@@ -55,7 +57,7 @@ def _term(element: Element, headings: dict[str, str], member: Member) -> Term:
         raise member.damaged("a term has no title")
     # The XML drops the space before a modifier, and some modifiers are not marked up at all.
     text = (heading.text or "") + "".join(f"{each.text or ''}{each.tail or ''}" for each in heading)
-    title, modifiers = split_modifiers(re.sub(r"\s*\[[^\]]*\]", "", text))
+    title, modifiers = split_modifiers(_ASIDE.sub("", text))
     cells = {headings.get(each.get("col", ""), ""): _cited(each.text) for each in element.findall("cell")}
     return Term(
         title=re.sub(r"[()]", "", title),

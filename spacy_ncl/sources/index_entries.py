@@ -23,14 +23,18 @@ def index_aliases(terms: list[Term], source: str) -> Iterator[Alias]:
 
 
 def companions(terms: list[Term], ontology: Ontology) -> dict[str, list[str]]:
-    """The manifestation code that nearly every entry of a code carries, as F02.80 goes with G30.9."""
-    carried: dict[str, Counter[str | None]] = defaultdict(Counter)
-    for *_, term in walk(terms):
-        if code := nearest_code(ontology, term.code):
-            carried[code][nearest_code(ontology, term.manifestation)] += 1
+    """The manifestation code that nearly every entry of a code carries, as F02.80 goes with G30.9.
+
+    Codes of one category count as the same, since "with agitation" only refines F02.80. The plainest entry decides.
+    """
+    carried = defaultdict(list)
+    for path in sorted(walk(terms), key=len):
+        # An incomplete code says nothing about the codes below it.
+        if (code := nearest_code(ontology, path[-1].code)) and ontology[code].billable:
+            carried[code].append(nearest_code(ontology, path[-1].manifestation) or "")
     found = {}
-    for code, counts in sorted(carried.items()):
-        companion, count = counts.most_common(1)[0]
-        if companion and count >= _COMPANION_ENTRIES and count >= _COMPANION_SHARE * counts.total():
-            found[code] = [companion]
+    for code, manifestations in sorted(carried.items()):
+        category, count = Counter(each[:3] for each in manifestations).most_common(1)[0]
+        if category and count >= max(_COMPANION_ENTRIES, _COMPANION_SHARE * len(manifestations)):
+            found[code] = [next(each for each in manifestations if each.startswith(category))]
     return found

@@ -52,9 +52,7 @@ def site(path: TermPath, form: int = 0) -> str:
     for term in path:
         forms, qualifiers = split_title(term.title)
         for words in (forms[min(form, len(forms) - 1) if len(path) == 1 else 0], *qualifiers):
-            if not name:
-                name = words
-            elif name == "lymph" and words == "lymphatic channel":
+            if not name or (name, words) == ("lymph", "lymphatic channel"):
                 name = words
             elif name == "lymphatic channel" and words == "gland":
                 name = "lymph node"

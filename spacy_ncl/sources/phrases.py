@@ -10,15 +10,13 @@ from typing import NamedTuple
 from .index import TermPath
 from .wording import PREPOSITIONS, draw, is_adjective, is_link, lower_first, starts_with_link, tidy
 
-_SAME_WORD = [
-    set(group.split())
-    for group in (
-        "heart cardiac|kidney renal|lung pulmonary|liver hepatic|nose nasal|mouth oral|brain cerebral|eye ocular|"  # noqa: SIM905
-        "stomach gastric|skin cutaneous|tooth teeth dental|foot feet|vein venous|anus anal|bone osseous|ear aural|"
-        "postpartum puerperal childbirth|newborn neonatal|virus viral|fetus fetal|spine spinal|tube tubal|"
-        "uterus uterine|colon colonic|ileum ileal|iris iridic|old previous|tear torn|loss lost|bowel intestine"
-    ).split("|")
-]
+_SAME_WORDS = (
+    "heart cardiac|kidney renal|lung pulmonary|liver hepatic|nose nasal|mouth oral|brain cerebral|eye ocular|"
+    "stomach gastric|skin cutaneous|tooth teeth dental|foot feet|vein venous|anus anal|bone osseous|ear aural|"
+    "postpartum puerperal childbirth|newborn neonatal|virus viral|fetus fetal|spine spinal|tube tubal|"
+    "uterus uterine|colon colonic|ileum ileal|iris iridic|old previous|tear torn|loss lost|bowel intestine"
+)
+_GROUP_OF_WORD = {word: group for group in _SAME_WORDS.split("|") for word in group.split()}
 # Heads that take their site with "of".
 _LESIONS = frozenset(
     "abrasion abscess absence adhesions agenesis amputation aneurysm anomaly atresia atrophy bite blister burn "  # noqa: SIM905
@@ -29,7 +27,23 @@ _LESIONS = frozenset(
 )
 _ELSEWHERE = re.compile(r",? ?\bNEC\b")
 _TRAILING_LINK = re.compile(rf"(.*?) ({PREPOSITIONS}):?")
-_USELESS_MODIFIER = re.compile(r"\b[A-Z]\d\d|\d{3}|\b(?:any|conditions?|see|NEC|NOS|unspecified|classif\w+)\b|^e?s$")
+_USELESS_MODIFIER = re.compile(
+    r"\b[A-Z]\d\d|\d{3}|\b(?:any|conditions?|see|NEC|NOS|unspecified|classif\w+)\b|^(?:e?[sd]|al|ing|ic|ly|[a-z])$"
+)
+_OPTIONAL_LINKS = ("of", "for", "to", "with", "on", "due to", "by")
+_OTHER = re.compile(r"(?:un)?specified\b|other$")
+_REPEATED_WORD = re.compile(r"\b(\w+)(?: \1\b)+")
+_SIDES = ("left", "right", "bilateral", "upper", "lower")
+# Latin adjectives follow their noun: "otitis media", "acne vulgaris".
+_LATIN = re.compile(
+    r"[a-z]+(?:alis|aris|osa|osum|osus|icus|icum|ata|atum|atus|iva|[^e]ans|oris|formis)|"
+    r"media|externa|interna|mellitus|insipidus|zoster|simplex|gravis|versicolor|previa|nervosa|occulta"
+)
+# Headings whose qualifiers steer the coder, and are not words that anyone writes.
+_SPOKEN_QUALIFIERS = {
+    "Fracture, traumatic": (),
+    "Findings, abnormal, inconclusive, without diagnosis": ("abnormal",),
+}
 _OWN_MODIFIERS = 3
 _MAIN_TERM_MODIFIERS = 12
 
@@ -48,6 +62,18 @@ class _Phrase:
     adjectives: list[str] = field(default_factory=list)
     nouns: list[str] = field(default_factory=list)
     tail: list[str] = field(default_factory=list)
+
+    def add(self, words: str) -> None:
+        if not self.head:
+            self.head = words
+        elif _OTHER.match(words):
+            self.tail.append(words)
+        elif not self.nouns and _LATIN.fullmatch(words) and words not in ("status", "apparatus", "meatus", "mucosa"):
+            self.head += f" {words}"
+        elif self.nouns and words in _SIDES:
+            self.nouns[0] = f"{words} {self.nouns[0]}"
+        else:
+            (self.adjectives if is_adjective(words) else self.nouns).append(words)
 
     def words(self, with_of: bool) -> list[str]:
         adjectives = self.adjectives[::-1]
@@ -69,7 +95,8 @@ def split_title(title: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     "Diabetes, diabetic" has two forms. "Gout, chronic" has one form and a qualifier.
     """
     first, *rest = [part.strip() for part in _ELSEWHERE.sub("", title).replace(" NOS", "").split(", ")]
-    forms, qualifiers = [first], []
+    forms = [first]
+    qualifiers: list[str] = []
     for part in rest:
         stem, _, last = first.rpartition(" ")
         if any(_same_word(form, part) for form in forms) or (is_link(first) and is_link(part)):
@@ -93,14 +120,13 @@ def _same_word(one: str, other: str) -> bool:
         return False
     shared = len(os.path.commonprefix([one, other]))
     shorter = min(len(one), len(other))
-    return (
-        (shared >= 4 and shared * 2 >= shorter) or shared == shorter >= 3 or any({one, other} <= g for g in _SAME_WORD)
-    )
+    same_group = _GROUP_OF_WORD.get(one, one) == _GROUP_OF_WORD.get(other, other)
+    return same_group or (shared >= 4 and shared * 2 >= shorter) or shared == shorter >= 3
 
 
-def phrase(path: TermPath, *, with_of: bool | None = None) -> str:
+def phrase(path: TermPath) -> str:
     """The plainest wording of a path, without "NEC"."""
-    return _compose(_headings(path), path, with_of)
+    return _compose(_headings(path), path)
 
 
 def phrases(path: TermPath) -> Iterator[str]:
@@ -118,7 +144,7 @@ def phrases(path: TermPath) -> Iterator[str]:
     choices = [(len(path) - 1, modifier) for modifier in own]
     # A long list on the main term often contradicts the subterm, as "(acute)" does "chronic". A short one is safer.
     inherited = _usable_modifiers(path[0].modifiers)
-    if 1 < len(path) <= 4 and 0 < len(inherited) <= 2 and not is_adjective(inherited[0]):
+    if 1 < len(path) <= 4 and 0 < len(inherited) <= 2 and inherited[0].isalpha() and not is_adjective(inherited[0]):
         choices.append((0, inherited[0]))
     for place, modifier in choices:
         form = _modified(split_title(path[place].title)[0][0], modifier, place == 0)
@@ -156,54 +182,46 @@ def _modified(words: str, modifier: str, is_main: bool) -> str:
 
 
 def _headings(path: TermPath, changed: int = -1, form: str = "") -> list[_Heading]:
-    headings = []
+    headings: list[_Heading] = []
     for place, term in enumerate(path):
         forms, qualifiers = split_title(term.title)
         words = form if place == changed else forms[0]
         if place == 0:
-            words = lower_first(words)
-            if qualifiers == ("traumatic",) and words == "fracture":
-                qualifiers = ()  # The index's way of saying "not pathological". Nobody writes it.
-        link = next((each for each in term.modifiers if each in ("of", "for", "to", "with", "on", "due to", "by")), "")
+            words, qualifiers = lower_first(words), _SPOKEN_QUALIFIERS.get(term.title, qualifiers)
+        elif is_link(joined := f"{headings[-1].words} {words}") and not is_link(headings[-1].words):
+            headings.pop()  # "complicated", "by"
+            words = joined
+        link = next((each for each in term.modifiers if each in _OPTIONAL_LINKS), "")
         steps = [words, *qualifiers]
         headings += [*map(_Heading, steps[:-1]), _Heading(steps[-1], link)]
     return headings
 
 
-def _compose(headings: list[_Heading], path: TermPath, with_of: bool | None = None) -> str:
-    parts, pending = [_Phrase()], ""
+def _compose(headings: list[_Heading], path: TermPath) -> str:
+    current = _Phrase()
+    parts, pending, must_link = [current], "", False
     for place, (words, link) in enumerate(headings):
-        current = parts[-1]
         words = words.rstrip(":")
-        trailing = None if is_link(words) else _TRAILING_LINK.fullmatch(words)
-        if trailing and place + 1 < len(headings):
+        trailing = None if is_link(words) or place + 1 == len(headings) else _TRAILING_LINK.fullmatch(words)
+        if trailing:
             words, link = trailing.groups()
-        if place and is_link(words):
-            if place == 1 and words == "with" and is_adjective(current.head):
-                continue  # "diabetic, with, neuropathy"
-            parts.append(_Phrase(link=words))
+        if place == 1 and words == "with" and is_adjective(current.head):
+            continue  # "diabetic", "with", "neuropathy"
+        if place and starts_with_link(words):
+            parts.append(_Phrase(words) if is_link(words) else _Phrase(*_split_link(words)))
+            # What comes below "without organ involvement" is about the disease again.
+            if not words.startswith(("without ", "not ")):
+                current = parts[-1]
             pending = ""
-        elif place and starts_with_link(words):
-            parts.append(_Phrase(*_split_link(words)))
+        elif pending and current.head and (must_link or not (is_adjective(words) or _OTHER.match(words))):
+            parts.append(current := _Phrase(pending, words))
             pending = ""
-        elif not current.head:
-            current.head = words
-        elif re.match(r"(?:un)?specified\b|other$", words):
-            current.tail.append(words)
-        elif pending and (not is_adjective(words) or (place and _TRAILING_LINK.fullmatch(headings[place - 1].words))):
-            parts.append(_Phrase(pending, words))
-            pending = ""
-        elif is_adjective(words) and not (
-            is_adjective(current.head) and not current.nouns and place == len(headings) - 1 > 1
-        ):
-            current.adjectives.append(words)
         else:
-            current.nouns.append(words)
-        pending = link or pending
-    if with_of is None:
-        with_of = draw(headings[-1].words + headings[0].words) % 2 == 0
-    text = tidy(" ".join(word for part in parts for word in part.words(with_of)))
-    text = re.sub(r"\b(\w+)( \1\b)+", r"\1", text)
+            current.add(words)
+        pending, must_link = link or pending, trailing is not None
+    # Both "abscess of breast" and "breast abscess" are written, so the corpus gets some of each.
+    with_of = draw(headings[-1].words + headings[0].words) % 2 == 0
+    text = _REPEATED_WORD.sub(r"\1", tidy(" ".join(word for part in parts for word in part.words(with_of))))
     # Without its "NEC", "specified type" would not say that the type is one the index does not list.
     return f"{text} NEC" if "specified" in path[-1].title and _ELSEWHERE.search(path[-1].title) else text
 

@@ -10,17 +10,18 @@ from .codes import common_code
 from .index import Term, TermPath, cell, walk
 from .neoplasm_table import BEHAVIOURS, site
 from .phrases import phrase, phrases, split_title
-from .wording import is_link, sample, singular, split_modifiers
+from .wording import is_adjective, is_link, sample, singular, split_modifiers
 
-_LONGEST_CHAIN = 5
 _FORMS_A_REFERENCE = 3
 _BELOW_MAIN_TERM = 24
 _BELOW_SUBTERM = 6
-_SITES_OF_COMMON_TUMOUR = 500
-_SITES_OF_RARE_TUMOUR = 3
-_SUBTERMS_OF_COMMON_TUMOUR = 30
-# Tissues with tumours of their own kinds: there is no adenocarcinoma of the femur.
-_OTHER_TISSUES = ("bone", "connective", "nerve", "lymph", "skin", "cartilage", "muscle")
+_SITES_OF_COMMON_TUMOUR = 1000
+_SITES_OF_RARE_TUMOUR = 4
+_COMMON_TUMOURS = ("adenocarcinoma", "squamous cell carcinoma", "adenoma", "sarcoma", "osteosarcoma", "malignancy")
+_WIDESPREAD_TISSUES = frozenset(("skin", "bone", "connective tissue"))
+# Bone, skin, nerve, brain and soft tissue have tumours of their own kinds: there is no adenocarcinoma of the femur.
+_OTHER_TISSUES = ("C4", "C70", "C71", "C72", "C76", "D04", "D16", "D21", "D23", "D32", "D33", "D36")
+_SUBTERMS_OF_BROAD_HEADING = 12
 _DIABETES = re.compile(r"E08-E13 with (\.\d+)")
 
 
@@ -49,6 +50,9 @@ def _wordings(path: TermPath, target: Term, ontology: Ontology) -> Iterator[tupl
     code = target.code or _shared_code(target, ontology)
     if code and not term.code:
         yield from ((text, code) for text in list(phrases(path))[:_FORMS_A_REFERENCE])
+    # A narrow term sent to a broad heading, as "Wound, bullet, internal organ" is, does not inherit all its kinds.
+    if len(path) > 1 and len(target.children) > _SUBTERMS_OF_BROAD_HEADING and not _is_synonym(path, term.see):
+        return
     # The referring term's own subterms are exceptions to the reference, and its words need no repeating.
     said = {word for each in (*path, *term.children) for word in _key(each.title).split()}
     below = [
@@ -58,12 +62,14 @@ def _wordings(path: TermPath, target: Term, ontology: Ontology) -> Iterator[tupl
         and not any("specified" in step.title or said & set(_key(step.title).split()) - {"with"} for step in steps)
         and (len(steps) == 1 or is_link(steps[0].title) or len(target.children) <= 3)
     ]
-    # A narrow term sent to a broad heading, as "Pneumonia, parenchymatous" is, does not inherit all its kinds.
-    if len(path) > 1 and len(target.children) > 12 and "by " not in term.see:
-        return
     count = _BELOW_MAIN_TERM if len(path) == 1 else _BELOW_SUBTERM
     for steps in sample(below, count, lambda steps: term.title + steps[-1].title):
         yield phrase((*path, *steps)), steps[-1].code
+
+
+def _is_synonym(path: TermPath, reference: str) -> bool:
+    """Whether a reference only swaps words, as "Stone, kidney" for "Calculus, kidney" does."""
+    return len(path) == 2 and _key(path[1].title) in _parts(reference)
 
 
 def _shared_code(target: Term, ontology: Ontology) -> str | None:
@@ -84,21 +90,20 @@ def _tumour_wordings(path: TermPath, reference: str, tumours: "_Finder") -> Iter
         return
     if term.see and not term.code and (code := cell(target, column)):
         yield from ((text, code) for text in list(phrases(path))[:_FORMS_A_REFERENCE])
+    if has_site and not _WIDESPREAD_TISSUES.intersection(parts):
+        return
     own = {_key(child.title) for child in term.children}
     sites = [
-        steps
-        for steps in walk(target.children, depth=1)
-        if cell(steps[0], column)
-        and _key(steps[0].title) not in own
-        and (has_site or not steps[0].title.startswith(_OTHER_TISSUES))
-        and site(steps)
+        child
+        for child in target.children
+        if (code := cell(child, column))
+        and _key(child.title) not in own
+        and (has_site or not code.startswith(_OTHER_TISSUES))
     ]
-    is_common = len(path) == 1 and len(term.children) >= _SUBTERMS_OF_COMMON_TUMOUR
-    if has_site and "skin" not in parts and "connective tissue" not in parts and "bone" not in parts:
-        return
-    count = _SITES_OF_COMMON_TUMOUR if is_common else _BELOW_SUBTERM if has_site else _SITES_OF_RARE_TUMOUR
-    for steps in sample(sites, count, lambda steps: name + steps[0].title):
-        yield f"{name} of {site(steps)}", cell(steps[0], column)
+    count = _SITES_OF_COMMON_TUMOUR if name in _COMMON_TUMOURS else _SITES_OF_RARE_TUMOUR
+    for child in sample(sites, count, lambda child: name + child.title):
+        if place := site((child,)):
+            yield f"{place} {name}" if is_adjective(place) else f"{name} of {place}", cell(child, column)
 
 
 @lru_cache(maxsize=100_000)
@@ -112,33 +117,46 @@ def _parts(reference: str) -> list[str]:
     return [key for part in text.split(",") if (key := _key(part)) and not key.startswith("by ")]
 
 
+def _is_inflection(one: str, other: str) -> bool:
+    shorter, longer = sorted((one, other), key=len)
+    return len(shorter) >= 5 and 0 < len(longer) - len(shorter) <= 3 and longer.startswith(shorter[:-1])
+
+
 class _Finder:
     def __init__(self, root: Term) -> None:
         self.root = root
         self._children: dict[Term, dict[str, list[Term]]] = {}
 
-    def find(self, parts: list[str], chain: int = 0) -> Term | None:
-        return self._descend(self.root, parts, chain) if parts and chain <= _LONGEST_CHAIN else None
+    def find(self, parts: list[str]) -> Term | None:
+        return self._descend(self.root, parts, set()) if parts else None
 
-    def _descend(self, term: Term, parts: list[str], chain: int) -> Term | None:
+    def _descend(self, term: Term, parts: list[str], followed: set[Term]) -> Term | None:
         if not parts and (term.code or term.cells or not term.see):
             return term
         for length in range(min(len(parts), 4), 0, -1):
             for child in self._named(term).get(" ".join(parts[:length]), ()):
-                if found := self._descend(child, parts[length:], chain):
+                if found := self._descend(child, parts[length:], followed):
                     return found
         if term.see:
-            return self.find(_parts(term.see) + parts, chain + 1)
+            # References run in circles, so each is followed once.
+            if term in followed or not _parts(term.see):
+                return None
+            followed.add(term)
+            return self._descend(self.root, _parts(term.see) + parts, followed)
         if term is self.root:
             return None
         if parts[0] in map(_key, term.modifiers):
-            return self._descend(term, parts[1:], chain)
-        # References leave out "with" headings, or run them together with the next one.
+            return self._descend(term, parts[1:], followed)
         for child in term.children:
+            # References leave out "with" headings, run them together with the next, or write "retina" for "retinal".
             if is_link(child.title):
                 rest = [parts[0].removeprefix(child.title + " "), *parts[1:]]
-                if found := self._descend(child, rest, chain):
-                    return found
+            elif _is_inflection(parts[0], _key(child.title)):
+                rest = parts[1:]
+            else:
+                continue
+            if found := self._descend(child, rest, followed):
+                return found
         return None
 
     def _named(self, term: Term) -> dict[str, list[Term]]:
@@ -149,7 +167,12 @@ class _Finder:
             # Looser names come second, so that an exact heading wins.
             for child in term.children:
                 forms, qualifiers = split_title(child.title)
-                loose = [*forms, *(" ".join((form, *qualifiers)) for form in forms), *child.title.split(" or ")]
+                loose = [
+                    *forms,
+                    *(" ".join((form, *qualifiers)) for form in forms),
+                    *re.split(",| or ", child.title)[:1],
+                ]
+                loose += child.title.split(" or ")
                 loose += (f"{forms[0]} {modifier}" for modifier in child.modifiers)
                 for name in dict.fromkeys(map(_key, loose)):
                     if name != _key(child.title):

@@ -19,6 +19,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
+_HEADER_WORD = re.compile(r"(?:[a-z\d]+_)?(?:codes?|id|label|text|mention|term|description|name)|icd\w{0,12}|diagnosis")
 _TAB_CELL = re.compile(r'"((?:[^"]|"")*)"(?=\t|\Z)|([^\t]*)')
 
 
@@ -44,7 +45,7 @@ def read_table(
     header, and the columns are then taken in the order of `columns`.
     """
     path = Path(path)
-    lines = re.split(r"\r*\n|\r", read_text(path))
+    lines = re.split(r"\r*\n|\r", read_text(path).replace("\xa0", " "))
     wanted = [_column_name(column) for column in columns]
     layout = _find_header(lines, wanted) or (headerless and _find_first_row(lines, wanted, headerless))
     if not layout:
@@ -132,6 +133,9 @@ def _find_header(lines: list[str], wanted: list[str]) -> _Layout | None:
                 if not line.startswith("#"):
                     return _Layout(delimiter, number + 1, header)
                 commented = _Layout(delimiter, number + 1, header)
+        # A header in a comment counts once a row follows it, unless a plain header comes first.
+        if commented and not line.startswith("#") and len(splits[commented.delimiter]) > 1:
+            break
     return commented
 
 
@@ -154,10 +158,7 @@ def _no_header(path: Path, lines: list[str], columns: Sequence[str]) -> NclError
     there = {_column_name(cell) for cell in widest}
     missing = [column for column in columns if _column_name(column) not in there] or list(columns)
     # A row that may be data stays out of the message, since it could hold a patient's words.
-    is_header = len(missing) < len(columns) or (
-        len(widest) > 1
-        and all(re.fullmatch(r"[A-Za-z_ ]{1,30}(?:[ _-]?(?:9|10)(?:[ _-]?[A-Za-z]+)*)?", c) for c in widest)
-    )
+    is_header = len(missing) < len(columns) or (len(widest) > 1 and any(map(_HEADER_WORD.fullmatch, there)))
     found = f"its columns are {', '.join(widest)}" if is_header else "it has no header"
     return NclError(
         f"{path} has no column named {' or '.join(missing)} ({found}); give it a header with {', '.join(columns)}."
@@ -173,6 +174,11 @@ def _records(path: Path, lines: list[str], layout: _Layout) -> Iterator[tuple[in
     line = layout.first_line
     try:
         for cells in reader:
+            # Two stray quotes make valid CSV of the rows between them. Their first line is a whole row by itself.
+            spans_lines = layout.first_line + reader.line_num - line > 1
+            first_lines = [cell.split("\n")[0] for cell in cells[:-1] if "\n" in cell] if spans_lines else []
+            if any(_ends_like_a_row(each, layout.delimiter) for each in first_lines):
+                raise csv.Error
             yield line, [cell.strip() for cell in cells] or [""]
             line = layout.first_line + reader.line_num
     except csv.Error:
@@ -180,6 +186,11 @@ def _records(path: Path, lines: list[str], layout: _Layout) -> Iterator[tuple[in
             f"Line {line} of {path} has an unmatched quote or an enormous cell; "
             "close the quote, or double a quote that is part of the text."
         ) from None
+
+
+def _ends_like_a_row(text: str, delimiter: str) -> bool:
+    _, has_delimiter, last = text.rpartition(delimiter)
+    return bool(has_delimiter) and " " not in last and any(map(str.isdigit, last))
 
 
 def _tab_records(lines: list[str], layout: _Layout) -> Iterator[tuple[int, list[str]]]:

@@ -10,7 +10,7 @@ from ..ontology.tree import Extension, Node, Note, Ontology
 from .alias import Alias
 from .archive import Member
 from .cdc import CdcFile
-from .wording import variants
+from .wording import is_adjective, split_modifiers, variants
 
 _NOTE_KINDS = {
     "excludes1": "excludes1",
@@ -56,7 +56,6 @@ def check_code_list(ontology: Ontology, code_list: Member) -> None:
     listed = {line.strip() for line in code_list.lines()}
     official = {code for code in listed if "-" not in code and not code.isdigit()}
     ours = {code.replace(".", "") for code in ontology if "-" not in code}
-    # The list names a one-category block by its category, even a block that has no codes.
     if differing := sorted(official ^ ours):
         raise NclError(
             f"The tabular list and {code_list} disagree on {len(differing)} codes, such as {differing[0]}; "
@@ -168,9 +167,12 @@ def _notes(element: Element) -> tuple[Note, ...]:
 
 
 def _cross_references(element: Element) -> Iterator[Alias]:
-    for note in (*_texts(element, "excludes1"), *_texts(element, "excludes2")):
-        match = _CROSS_REFERENCE.fullmatch(note)
-        if match and _is_name(match[1]):
+    for kind, note in _notes(element):
+        # An item under a lead-in, as in "myocarditis (in): mumps", is not a name by itself.
+        match = _CROSS_REFERENCE.fullmatch(note) if kind.startswith("excludes") and ":" not in note else None
+        name = split_modifiers(match[1])[0] if match else ""
+        # A lone word or an adjective, such as "gonococcal (A54.82)", borrows its meaning from the title above.
+        if match and " " in name and _is_name(match[1]) and not is_adjective(name):
             yield from (Alias(text, match[2], "cross_reference") for text in variants(match[1]))
 
 

@@ -30,7 +30,8 @@ _NOUNS = frozenset(
 )
 PREPOSITIONS = (
     "with|without|due to|in|of|for|from|by|to|on|at|into|during|following|after|complicating|complicated by|"
-    "affecting|associated with|caused by|causing|involving|resulting (?:in|from)|secondary to|as|not|except|"
+    "affected by|affecting|associated with|"
+    "caused by|causing|involving|resulting (?:in|from)|secondary to|as|not|except|"
     "through|against|between|while|and|or|but|because of|specified as|other than|requiring|under|off|out of"
 )
 _LINK_START = re.compile(rf"(?:{PREPOSITIONS})(?![\w-])")
@@ -64,6 +65,8 @@ def split_modifiers(text: str) -> tuple[str, list[str]]:
 
 def variants(term: str) -> list[str]:
     """A term without its optional (modifiers) and [synonyms], then with each modifier, then with each synonym."""
+    if "(" not in term and "[" not in term:
+        return [tidy(term)]
     plain = _BRACKETS.sub("", term)
     forms = [split_modifiers(plain)[0]]
     for match in list(_PARENTHESES.finditer(plain))[:_MODIFIERS_A_TERM]:
@@ -77,7 +80,8 @@ def variants(term: str) -> list[str]:
             forms.append((before.rstrip() if inside.startswith("-") else before) + inside + after)
     bare = split_modifiers(term)[0]
     forms += (_with_synonym(bare, match) for match in _BRACKETS.finditer(bare))
-    return list(dict.fromkeys(form for each in forms if (form := tidy(each))))
+    # Some ICD-9 titles open a bracket and close a parenthesis.
+    return list(dict.fromkeys(form for each in forms if (form := tidy(re.sub(r"[][()]", "", each)))))
 
 
 def _with_synonym(term: str, match: re.Match[str]) -> str:

@@ -1,7 +1,7 @@
 """Turns the fetched sources into the ontology and the training corpus."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from ..sources.alias import Alias
 from ..sources.archive import find_member
 from ..sources.attach import attach, match_key
 from ..sources.cdc import find_cdc_file
-from ..sources.codes import fit_code
+from ..sources.codes import fit_code, nearest_code
 from ..sources.diseases import read_diseases
 from ..sources.drug_table import drug_aliases
 from ..sources.found import Found, read_found
@@ -47,10 +47,17 @@ class _Corpus:
                 if key not in self.rows or (bundled and not self.rows[key][1]):
                     self.rows[key] = (Alias(text, code, source), bundled)
 
-    def add_unless_known(self, aliases: Iterable[Alias], *, bundled: bool) -> None:
+    def add_derived(self, aliases: Iterable[Alias], *, bundled: bool) -> None:
         """For derived wordings, which must not contradict a source that states the wording outright."""
-        known = {match_key(alias.text) for alias in self.aliases()}
-        self.add((alias for alias in aliases if match_key(alias.text) not in known), bundled=bundled)
+        known = defaultdict(list)
+        for text, code, _ in self.aliases():
+            known[match_key(text)].append(code)
+
+        def agrees(alias: Alias) -> bool:
+            code, others = nearest_code(self.ontology, alias.code) or "", known.get(match_key(alias.text))
+            return not others or any(other.startswith(code) or code.startswith(other) for other in others)
+
+        self.add(filter(agrees, aliases), bundled=bundled)
 
     def aliases(self) -> list[Alias]:
         return [alias for alias, _ in self.rows.values()]
@@ -74,9 +81,9 @@ def collect(sources: Path, lexicon: Path, target: Path) -> None:
     corpus.add((alias for alias in tabular_aliases if alias.source == "title"), bundled=True)
     corpus.add((Alias(text, entry.code, "lexicon") for entry in entries for text in entry.wordings), bundled=True)
     corpus.add((alias for alias in tabular_aliases if alias.source == "inclusion"), bundled=True)
-    corpus.add((alias for alias in tabular_aliases if alias.source == "cross_reference"), bundled=True)
+    corpus.add_derived((alias for alias in tabular_aliases if alias.source == "cross_reference"), bundled=True)
     if mappings:
-        corpus.add_unless_known(icd9.icd9_title_aliases(mappings, gems), bundled=True)
+        corpus.add_derived(icd9.icd9_title_aliases(mappings, gems), bundled=True)
     bundled = corpus.aliases()
     _add_local_sources(corpus, found, index, gems)
     if "disease_ontologies" in found:
@@ -116,7 +123,7 @@ def _add_local_sources(corpus: _Corpus, found: dict[str, Found], index: list[Ter
         *(alias._replace(source="external_cause") for alias in see_aliases(causes, [], ontology)),
         *_icd9_labelled(_files(found, "icd9_labelled"), gems),
     ]
-    corpus.add_unless_known(derived, bundled=False)
+    corpus.add_derived(derived, bundled=False)
 
 
 def _add_disease_ontologies(corpus: _Corpus, bundled: list[Alias], wheel: Path, gems: dict[str, str]) -> None:
