@@ -1,50 +1,69 @@
 """Named arrays as bytes and files, without pickle."""
 
-import io
 import json
+import mmap
 import os
-import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors.numpy
 
 Arrays = dict[str, np.ndarray]
+Buffer = bytes | mmap.mmap
 
 
 def pack_lines(lines: Iterable[str]) -> np.ndarray:
-    return np.frombuffer("".join(line + "\n" for line in lines).encode(), np.uint8)
+    return _pack("".join(line + "\n" for line in lines))
 
 
 def unpack_lines(array: np.ndarray) -> list[str]:
-    return str(array.data, "utf8").split("\n")[:-1]
+    return zlib.decompress(array.data).decode().split("\n")[:-1]
 
 
 def pack_json(value: Any) -> np.ndarray:
-    return np.frombuffer(json.dumps(value, separators=(",", ":")).encode(), np.uint8)
+    return _pack(json.dumps(value, separators=(",", ":")))
 
 
 def unpack_json(array: np.ndarray) -> Any:
-    return json.loads(array.tobytes())
+    return json.loads(zlib.decompress(array.data))
+
+
+def _pack(text: str) -> np.ndarray:
+    return np.frombuffer(zlib.compress(text.encode()), np.uint8)
+
+
+def narrow(array: np.ndarray) -> np.ndarray:
+    """The same integers in the smallest type that holds them."""
+    bounds = (np.min_scalar_type(array.min(initial=0)), np.min_scalar_type(array.max(initial=0)))
+    return array.astype(np.result_type(*bounds))
 
 
 def arrays_to_bytes(arrays: Arrays) -> bytes:
-    """A compressed npz archive. Unlike `numpy.savez`, equal arrays give equal bytes."""
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name in sorted(arrays):
-            entry = zipfile.ZipInfo(f"{name}.npy")
-            entry.compress_type = zipfile.ZIP_DEFLATED
-            with archive.open(entry, "w") as stream:
-                np.lib.format.write_array(stream, arrays[name], allow_pickle=False)
-    return buffer.getvalue()
+    return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
 
 
-def arrays_from_bytes(data: bytes) -> Arrays:
-    with np.load(io.BytesIO(data), allow_pickle=False) as archive:
-        return {name: archive[name] for name in archive.files}
+def arrays_from_bytes(data: Buffer) -> Arrays:
+    """Read-only views into safetensors data. The library's reader copies, so processes could not share a file."""
+    start = 8 + int.from_bytes(data[:8], "little")
+    arrays = {}
+    for name, entry in json.loads(data[8:start]).items():
+        kind = np.dtype(f"<{entry['dtype'][0].lower()}{int(entry['dtype'][1:]) // 8}")
+        first, last = entry["data_offsets"]
+        flat = np.frombuffer(data, kind, (last - first) // kind.itemsize, start + first)
+        arrays[name] = flat.reshape(entry["shape"])
+    return arrays
+
+
+def prefixed(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def section(prefix: str, arrays: Arrays) -> Arrays:
+    return {name.removeprefix(f"{prefix}."): array for name, array in arrays.items() if name.startswith(f"{prefix}.")}
 
 
 @contextmanager

@@ -96,11 +96,10 @@ class Ontology:
     def __getitem__(self, code: str) -> Concept:
         """The concept of a code, typed in any case, with or without its dot."""
         row, extension = self._require(code)
-        if extension is None:
-            billable = self._is_leaf[row] and not self._extension_set[row]
-            return Concept(self._codes[row], self._titles[row], billable, self._lineage(self._parents[row]))
-        title = f"{self._titles[row]}, {extension.title}"
-        return Concept(self._codes[row] + extension.suffix, title, True, self._lineage(row))
+        if extension is not None:
+            return Concept(*self._spell(row, extension), True, self._lineage(row))
+        billable = self._is_leaf[row] and not self._extension_set[row]
+        return Concept(*self._spell(row, None), billable, self._lineage(self._parents[row]))
 
     def __iter__(self) -> Iterator[str]:
         """Every chapter, block, category and code, in the code set's order."""
@@ -160,6 +159,11 @@ class Ontology:
             raise KeyError(f"{code} is not a code of {self.system} {self.release}")
         return found
 
+    def _spell(self, row: int, extension: Extension | None) -> tuple[str, str]:
+        if extension is None:
+            return self._codes[row], self._titles[row]
+        return self._codes[row] + extension.suffix, f"{self._titles[row]}, {extension.title}"
+
     def _extensions(self, row: int) -> tuple[Extension, ...]:
         return self._extension_sets[self._extension_set[row]]
 
@@ -177,6 +181,17 @@ class Ontology:
         if self._is_leaf[row]:
             return [row]
         return [leaf for child in self._child_rows[row] for leaf in self._leaf_rows(child)]
+
+    def _billable_codes(self, row: int | None = None) -> list[str]:
+        """Those at or below a row, or all."""
+        leaves = (
+            [each for each, is_leaf in enumerate(self._is_leaf) if is_leaf] if row is None else self._leaf_rows(row)
+        )
+        return [
+            self._codes[leaf] + suffix
+            for leaf in leaves
+            for suffix in [each.suffix for each in self._extensions(leaf)] or [""]
+        ]
 
     @cached_property
     def _child_rows(self) -> list[list[int]]:

@@ -1,0 +1,70 @@
+"""Code prefixes and ranges, such as "E11" and "I60-I69"."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import NclError
+from .families import Families
+from .tree import Ontology
+
+
+def bare(code: str) -> str:
+    return code.strip().replace(".", "").upper()
+
+
+class CodeRange(NamedTuple):
+    first: str
+    last: str
+
+    @classmethod
+    def parse(cls, text: str) -> "CodeRange":
+        """A trailing dash, as in "E11.-", is how the code set itself writes a prefix."""
+        first, _, last = re.sub("[‐-―]", "-", text).partition("-")
+        return cls(bare(first), bare(last) or bare(first))
+
+    def holds(self, code: str) -> bool:
+        """Takes a code as `bare` spells it."""
+        return self.first <= code and code[: len(self.last)] <= self.last
+
+
+class CodeFilter:
+    """The codes that `include_codes` and `exclude_codes` leave."""
+
+    def __init__(self, ontology: Ontology, include: Sequence[str] | None, exclude: Sequence[str] | None) -> None:
+        self._ontology = ontology
+        self._excluded = self._select("exclude_codes", exclude or ())
+        self._included = None if include is None else self._select("include_codes", include) - self._excluded
+        self.is_active = include is not None or bool(exclude)
+
+    def allows(self, code: str) -> bool:
+        return code not in self._excluded if self._included is None else code in self._included
+
+    def family_mask(self, families: Families) -> np.ndarray:
+        """The families that have an allowed code."""
+        mask = np.full(len(families), not self.is_active)
+        if self.is_active:
+            for row in np.flatnonzero(families.of_row >= 0).tolist():
+                mask[families.of_row[row]] |= any(map(self.allows, self._ontology._billable_codes(row)))
+        return mask
+
+    def _select(self, setting: str, patterns: Sequence[str]) -> set[str]:
+        ontology = self._ontology
+        spellings = [(bare(code), code) for code in ontology._billable_codes()] if patterns else []
+        selected: set[str] = set()
+        for pattern in patterns:
+            codes = CodeRange.parse(pattern)
+            matches = {code for spelling, code in spellings if codes.holds(spelling)} if codes.first else set()
+            if pattern in ontology:
+                # A block such as M05-M14 holds codes, M1A, that do not sort between its ends.
+                row, extension = ontology._require(pattern)
+                matches.update(() if extension else ontology._billable_codes(row))
+            if not matches:
+                raise NclError(
+                    f"'{pattern}' in {setting} matches no code of {ontology.system}; "
+                    "give a prefix such as E11 or a range such as I60-I69."
+                )
+            selected |= matches
+        return selected

@@ -1,0 +1,70 @@
+"""Any string to lower-case words, with shorthand spelled out."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+
+BREAK = ","
+
+_PREFIXES = "anti|co|extra|hyper|hypo|infra|inter|intra|multi|peri|poly|post|pre|re|retro|sub|supra|trans|un"
+_DETACHED_PREFIX = re.compile(rf"\b(?:(non|hyper|hypo)[- ]|({_PREFIXES})-)(?=[a-z]{{4}}|st\b|op\b)")
+_POSSESSIVE_OR_PLURAL = re.compile(r"'s\b|\(e?s\)|'")
+_TOKEN = re.compile(r"\d+\.\d+|[^\W_]+(?:/[^\W_]+)*|[,;:()\[\]&+<>%]| - ")
+_LETTERS_THEN_NUMBER = re.compile(r"([a-z]{2,})(\d[ab]?)")
+_PUNCTUATION = str.maketrans(dict.fromkeys("‘’ʼ`", "'") | dict.fromkeys("‐‑‒–—−", "-") | {"⁄": "/"})
+
+_FIXED = {
+    **dict.fromkeys([",", ";", ":", "(", ")", "[", "]", " - "], BREAK),
+    **{"&": "and", "+": "positive", "<": "less than", ">": "greater than", "%": "percent", "w": "with"},
+    **{"ii": "2", "iii": "3", "vi": "6", "vii": "7", "viii": "8", "iia": "2a", "iib": "2b"},
+    **{"iiia": "3a", "iiib": "3b", "iiic": "3c", "one": "1", "two": "2", "three": "3", "four": "4", "five": "5"},
+    **{"1st": "first", "2nd": "second", "3rd": "third", "4th": "fourth", "5th": "fifth"},
+}
+# These are numerals only after a word that is counted: "stage iv", but "iv drug use".
+_NUMERALS = {"i": "1", "iv": "4", "v": "5"}
+_COUNTED = frozenset(["stage", "type", "grade", "class", "factor", "level", "zone", "disease", "mellitus", "nerve"])
+_SIDE_LETTERS = {"r": "right", "l": "left"}
+_NOT_A_SIDE_BEFORE = frozenset(["spine", "s", "dopa", "wave", "chain", "1", "2", "3", "4", "5"])
+
+
+class Normaliser:
+    """Splits text into words. Punctuation that ends a phrase becomes `BREAK`."""
+
+    def __init__(self, abbreviations: Mapping[str, str]) -> None:
+        self._expansions = {short: long.split() for short, long in _FIXED.items()}
+        # Long forms are split like any other text, so that "non-ST" agrees with the titles.
+        self._expansions |= {short: self(long) for short, long in abbreviations.items()}
+
+    def __call__(self, text: str) -> list[str]:
+        words: list[str] = []
+        for token in _TOKEN.findall(_fold(text)):
+            expansion = self._expansions.get(token)
+            if expansion is not None:
+                words += expansion
+            elif token.isalpha():
+                words.append(token)
+            else:
+                words += self._split(token)
+        for position, word in enumerate(words):
+            if word in _NUMERALS and position and words[position - 1] in _COUNTED:
+                words[position] = _NUMERALS[word]
+            elif word in _SIDE_LETTERS and _NOT_A_SIDE_BEFORE.isdisjoint(words[position + 1 : position + 2]):
+                words[position] = _SIDE_LETTERS[word]
+        return words
+
+    def _split(self, token: str) -> list[str]:
+        if "/" in token:
+            return [word for part in token.split("/") for word in self._expansions.get(part) or self._split(part)]
+        match = _LETTERS_THEN_NUMBER.fullmatch(token)
+        if match and (match[1] in self._expansions or match[1] in _COUNTED):
+            return [*self._expansions.get(match[1], [match[1]]), match[2]]
+        return [token]
+
+
+def _fold(text: str) -> str:
+    if not text.isascii():
+        decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+        visible = (char for char in decomposed if unicodedata.category(char) not in ("Mn", "Cf"))
+        text = "".join(visible).translate(_PUNCTUATION)
+    text = _POSSESSIVE_OR_PLURAL.sub("", " ".join(text.lower().split()))
+    return _DETACHED_PREFIX.sub(lambda match: match[1] or match[2], text)

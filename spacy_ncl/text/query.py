@@ -1,0 +1,58 @@
+"""A mention as the stages see it, alone and in a batch."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from .cues import History, Side
+from .vocabulary import Vocabulary
+
+
+class Query(NamedTuple):
+    tokens: list[str]
+    ids: list[int]
+    # The same, with words outside the concepts' vocabulary replaced by their nearest concept word.
+    concept_ids: list[int]
+    head_length: int
+    side: Side
+    history: History
+    corrections: int
+
+
+class Terms(NamedTuple):
+    """The distinct search terms of a batch, grouped by query."""
+
+    rows: np.ndarray
+    terms: np.ndarray
+    in_head: np.ndarray
+
+
+class Batch:
+    """Queries, none of them empty, with their tokens laid end to end."""
+
+    def __init__(self, queries: Sequence[Query], vocabulary: Vocabulary) -> None:
+        self.queries = queries
+        self._vocabulary = vocabulary
+        self.lengths = np.array([len(query.ids) for query in queries], np.int64)
+        self.starts = self.lengths.cumsum() - self.lengths
+        self.rows = np.arange(len(queries)).repeat(self.lengths)
+        self.ids = np.fromiter(chain.from_iterable(query.ids for query in queries), np.int64)
+        self.concept_ids = np.fromiter(chain.from_iterable(query.concept_ids for query in queries), np.int64)
+        self.sides = np.array([query.side for query in queries], np.int64)
+        self.head_lengths = np.array([query.head_length for query in queries], np.int64)
+        self.in_head = np.arange(len(self.ids)) < (self.starts + self.head_lengths)[self.rows]
+        self.vectors: np.ndarray | None = None  # Left here by the learned vectors, for the ranker to use again.
+
+    def __len__(self) -> int:
+        return len(self.queries)
+
+    @cached_property
+    def terms(self) -> Terms:
+        terms = self._vocabulary.terms[self.concept_ids]
+        kept = np.flatnonzero(terms >= 0)
+        _, first = np.unique(self.rows[kept] * self._vocabulary.term_count + terms[kept], return_index=True)
+        kept = kept[first]
+        return Terms(self.rows[kept], terms[kept].astype(np.int64), self.in_head[kept])

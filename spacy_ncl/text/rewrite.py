@@ -1,0 +1,57 @@
+"""Query rewriting (section 5 of the COM-AID paper): from a mention's words to words that concepts use."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from ..storage import Arrays
+from . import cues
+from .normalise import BREAK, Normaliser
+from .query import Query
+from .spelling import Speller
+from .vocabulary import UNKNOWN, Vocabulary
+
+
+class Rewriter:
+    """Corrects words that have no embedding, then replaces those that no concept uses by the nearest that one does.
+
+    `neighbours` holds equation 13 solved for every word, so that the embeddings need not be stored.
+    """
+
+    def __init__(
+        self, vocabulary: Vocabulary, neighbours: Arrays | None, *, aliases: bool, min_similarity: float
+    ) -> None:
+        self._vocabulary = vocabulary
+        self.normalise = Normaliser(vocabulary.abbreviations)
+        self._correct = lru_cache(maxsize=4096)(Speller(vocabulary).correct)
+        self._replacements: dict[int, int] = {}
+        if neighbours is not None:
+            index = "aliases" if aliases else "titles"
+            nearest, similarity = neighbours[f"{index}.nearest"], neighbours[f"{index}.similarity"]
+            replaced = np.flatnonzero((nearest != UNKNOWN) & (similarity >= min_similarity))
+            self._replacements = dict(zip(replaced.tolist(), nearest[replaced].tolist(), strict=True))
+
+    def __call__(self, words: list[str]) -> Query:
+        known = self._vocabulary.ids
+        spelled: list[str] = []
+        corrections = 0
+        for word in words:
+            if word in known or word == BREAK:
+                spelled.append(word)
+            else:
+                corrected = self._correct(word)
+                corrections += corrected[0] != word
+                spelled += corrected
+        spelled = cues.drop_filler(spelled)
+        tokens = cues.mark_negated(spelled)
+        ids = self._vocabulary.encode(tokens)
+        head = cues.head_length(tokens)
+        side = cues.stated_side(tokens[:head]) or cues.stated_side(tokens[head:])
+        concept_ids = [self._replacements.get(each, each) for each in ids]
+        return Query(tokens, ids, concept_ids, head, side, cues.stated_history(spelled), corrections)
+
+    def spell_out(self, query: Query) -> str:
+        """The rewritten query as text."""
+        words = self._vocabulary.words
+        pairs = zip(query.tokens, query.concept_ids, strict=True)
+        return " ".join([token if each == UNKNOWN else words[each] for token, each in pairs]).replace(cues.NEGATED, "")

@@ -1,0 +1,54 @@
+"""Spelling correction for words that the model has never seen."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from .opposites import may_replace, polarity
+from .vocabulary import Vocabulary
+
+_SHORTEST = 5  # Shorter unknown words are mostly abbreviations, one edit from anything.
+_TWO_EDITS_FROM = 8
+_LONGEST = 40
+_SPLIT_MIN_COUNT = 30
+
+
+class Speller:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+
+    def correct(self, word: str) -> list[str]:
+        """The nearest known word, or two that were run together; otherwise the word itself."""
+        if not _SHORTEST <= len(word) <= _LONGEST or not word.isalpha():
+            return [word]
+        edits = 2 if len(word) >= _TWO_EDITS_FROM else 1
+        lengths = range(len(word) - edits, len(word) + edits + 1)
+        choices = [choice for length in lengths for choice in self._buckets.get((word[0], length), ())]
+        matches = process.extract(word, choices, scorer=OSA.distance, score_cutoff=edits, limit=None)
+        nearest = [choice for choice, distance, _ in matches if distance == matches[0][1]]
+        # "hypkalemia" is as near to hypo- as to hyper-, and a guess could be the opposite disease.
+        if len({polarity(choice) for choice in nearest} - {""}) > 1:
+            return [word]
+        allowed = [choice for choice in nearest if may_replace(word, choice)]
+        if allowed and matches[0][1] == 1:
+            return [min(allowed, key=self._vocabulary.ids.__getitem__)]
+        return self._split(word) or [min(allowed, key=self._vocabulary.ids.__getitem__, default=word)]
+
+    def _split(self, word: str) -> list[str]:
+        ids, counts = self._vocabulary.ids, self._vocabulary.counts
+        for cut in range(4, len(word) - 3):
+            parts = [word[:cut], word[cut:]]
+            common = all(part in ids and counts[ids[part]] >= _SPLIT_MIN_COUNT for part in parts)
+            if common and parts[0] not in ("hypo", "hyper"):
+                return parts
+        return []
+
+    @cached_property
+    def _buckets(self) -> dict[tuple[str, int], list[str]]:
+        """Typing errors seldom touch the first letter, and trusting it makes the search twenty times smaller."""
+        buckets = defaultdict(list)
+        for word in self._vocabulary.words:
+            buckets[word[0], len(word)].append(word)
+        return dict(buckets)
