@@ -1,0 +1,76 @@
+"""Candidates by learned vectors: a mention is a sum of word, character and word-pair embeddings."""
+
+import numpy as np
+from thinc.api import get_torch_default_device
+
+from ..bundle import Bundle
+from ..ragged import look_up
+from ..text.query import Batch
+from .nearest import NearestNeighbours
+from .protocol import EMPTY, Proposals
+from .vector_features import TAIL_WEIGHT, gram_buckets, gram_weight, term_pairs
+
+# A unit vector's components stay well within this share of its length, so 8 bits can be spent on that range alone.
+_COMPONENT_SIGMAS = 4.5
+
+
+def unit_scale(width: int) -> float:
+    return 127 / min(1.0, _COMPONENT_SIGMAS / width**0.5)
+
+
+def quantise_unit(vectors: np.ndarray) -> np.ndarray:
+    norms = np.sqrt((vectors * vectors).sum(-1, keepdims=True)).clip(1e-9)
+    return np.rint(vectors * (unit_scale(vectors.shape[-1]) / norms)).clip(-127, 127).astype(np.int8)
+
+
+class VectorSpace:
+    def __init__(self, bundle: Bundle) -> None:
+        self._arrays = bundle["vectors"]
+        self._vocabulary = bundle.vocabulary
+        # One row for each family, and then one for text that is no diagnosis.
+        self.concepts = self._arrays["concepts"]
+        self.unit = unit_scale(self.concepts.shape[1]) ** 2
+
+    def encode(self, batch: Batch) -> np.ndarray:
+        """For each query, the vector of the whole and the vector of its head."""
+        if batch.vectors is None:
+            tokens = self._rows("words", batch.ids)
+            unknown = ((batch.ids < 0) | (batch.ids >= len(self._arrays["words"]))).nonzero()[0]
+            for position, row in zip(unknown.tolist(), batch.rows[unknown].tolist(), strict=True):
+                word = batch.queries[row].tokens[position - batch.starts[row]]
+                buckets = np.array(gram_buckets(word, len(self._arrays["grams"])), np.int64)
+                tokens[position] = self._rows("grams", buckets).sum(0) * gram_weight(len(buckets))
+            keys, positions = term_pairs(self._vocabulary.terms[batch.ids], batch.rows, self._vocabulary.term_count)
+            pairs, known = look_up(self._arrays["pair_keys"], keys)
+            tokens[positions[known]] += self._rows("pairs", pairs[known])
+            # Each query's head, then its tail. The row of zeros gives the last query's empty tail a place to start.
+            bounds = np.stack([batch.starts, batch.starts + batch.head_lengths], 1)
+            sums = np.add.reduceat(np.concatenate([tokens, tokens[:1] * 0]), bounds.ravel())
+            head, tail = sums[::2], sums[1::2] * (batch.head_lengths < batch.lengths)[:, None]
+            batch.vectors = quantise_unit(np.stack([head + TAIL_WEIGHT * tail, head], 1))
+        return batch.vectors
+
+    def cosines(self, batch: Batch, families: np.ndarray) -> np.ndarray:
+        """Shaped (query, family, whole or head)."""
+        queries = self.encode(batch).astype(np.float32).transpose(0, 2, 1)
+        return self.concepts[families].astype(np.float32) @ queries / self.unit
+
+    def _rows(self, table: str, rows: np.ndarray) -> np.ndarray:
+        scales = self._arrays[f"{table}.scales"].take(rows, mode="clip").astype(np.float32)
+        return self._arrays[table].take(rows, axis=0, mode="clip") * scales[:, None]
+
+
+class LearnedVectors:
+    def __init__(self, bundle: Bundle, allowed: np.ndarray) -> None:
+        self._space = bundle.stage(VectorSpace)
+        self._families = np.append(allowed.nonzero()[0], EMPTY)
+        concepts = self._space.concepts[:-1]
+        self._neighbours = NearestNeighbours(
+            concepts if allowed.all() else concepts[allowed], get_torch_default_device()
+        )
+
+    def propose(self, batch: Batch, depth: int) -> Proposals:
+        queries = np.ascontiguousarray(self._space.encode(batch)[:, 0])
+        rows, products = self._neighbours.search(queries, depth)
+        rows[~queries.any(1)] = EMPTY
+        return Proposals(self._families[rows], products / self._space.unit)

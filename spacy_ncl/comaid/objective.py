@@ -1,0 +1,72 @@
+"""What COM-AID is trained on: equation 10, and optionally the right concept against its nearest rivals."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..bundle import Bundle
+from ..candidates.protocol import EMPTY, Generator
+from ..candidates.tfidf import TfIdf
+from ..candidates.vectors import LearnedVectors
+from ..errors import NclError
+from ..stages import default_rewriter
+from ..text.query import Batch
+from .inputs import Concepts, query_tokens
+from .network import Inputs
+
+_RIVAL_DEPTH = 8
+# Beside the contest, the likelihood keeps the losses meaningful as -log p(q|c).
+_LIKELIHOOD_WEIGHT = 0.3
+
+
+class Objective:
+    def __init__(self, bundle: Bundle, *, beta: int, negatives: int) -> None:
+        self._bundle, self._beta, self._negatives = bundle, beta, negatives
+        self._rewriter = default_rewriter(bundle)
+        everything = np.ones(len(bundle.families), bool)
+        self._rivals: Generator = (LearnedVectors if "vectors" in bundle else TfIdf)(bundle, everything)
+
+    def inputs(self, mentions: Sequence[tuple[str, list[str]]]) -> Inputs | None:
+        """From texts with their accepted codes. The right concept is in column 0."""
+        parsed = [(self._rewriter(self._rewriter.normalise(text)), self._families(codes)) for text, codes in mentions]
+        parsed = [(query, families) for query, families in parsed if query.ids]
+        if not parsed:
+            return None
+        batch = Batch([query for query, _ in parsed], self._bundle.vocabulary)
+        chosen = [families[:1] for _, families in parsed]
+        if self._negatives:
+            rivals = self._rivals.propose(batch, max(_RIVAL_DEPTH, self._negatives + 1)).families.tolist()
+            for row, proposed, (_, accepted) in zip(chosen, rivals, parsed, strict=True):
+                row += self._wrong(proposed, accepted)
+        rows = self._bundle.families.rows[np.array(chosen)]
+        return self._bundle.stage(Concepts).inputs(
+            rows, query_tokens([query.ids for query in batch.queries]), self._beta
+        )
+
+    def _families(self, codes: list[str]) -> list[int]:
+        found = [family for family in map(self._bundle.families.find, codes) if family is not None]
+        if not found:
+            ontology = self._bundle.ontology
+            raise NclError(
+                f"The gold code {codes[0]} is not in {ontology.system} {ontology.release}; correct it, "
+                "or set ent_labels so that the linker leaves such spans alone."
+            )
+        return found
+
+    def _wrong(self, proposed: list[int], accepted: list[int]) -> list[int]:
+        wrong = [family for family in proposed if family != EMPTY and family not in accepted]
+        # The nearest rival always, and a sample of the rest.
+        wrong = wrong[:1] + np.random.permutation(wrong[1:]).tolist()
+        return (wrong + np.random.randint(len(self._bundle.families), size=self._negatives).tolist())[: self._negatives]
+
+
+def loss_and_gradient(losses: np.ndarray) -> tuple[float, np.ndarray]:
+    gradient = np.zeros_like(losses)
+    if losses.shape[1] == 1:
+        return float(losses.mean()), gradient + 1 / len(losses)
+    weights = np.exp(losses.min(1, keepdims=True) - losses)
+    posterior = weights / weights.sum(1, keepdims=True)
+    gradient -= posterior
+    gradient[:, 0] += 1 + _LIKELIHOOD_WEIGHT
+    loss = _LIKELIHOOD_WEIGHT * losses[:, 0] - np.log(posterior[:, 0].clip(1e-30))
+    return float(loss.mean()), gradient / len(losses)

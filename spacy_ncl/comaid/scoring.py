@@ -1,0 +1,94 @@
+"""COM-AID's losses at linking time: phase II of the paper."""
+
+import threading
+from collections.abc import Sequence
+from typing import Literal, get_args
+
+import numpy as np
+import torch
+from thinc.api import get_torch_default_device
+
+from ..bundle import Bundle
+from ..ragged import pad
+from . import weights
+from .inputs import MAX_TITLE, Concepts, query_tokens
+from .network import PAD, RARE, STOP, ComAid, Decoded
+
+# The readings of "words in both the query and the title are temporarily removed".
+SharedWords = Literal["keep", "skip_loss", "remove_from_query", "remove_from_both"]
+SHARED_WORDS = get_args(SharedWords)
+_PAIRS_AT_ONCE = 256
+
+
+class Scorer:
+    """Runs in double precision, so that rounded results do not depend on the batch. Concept encodings are cached."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self._device = get_torch_default_device()
+        self._network = weights.restore(ComAid(), bundle["comaid"]).to(self._device, torch.float64).eval()
+        self.concepts = bundle.stage(Concepts)
+        self.beta = self._network.settings.beta
+        # Zeroed memory costs nothing until it is written, and titles are packed to keep the written part small.
+        rows = len(bundle.ontology._codes)
+        self._states = np.zeros((rows * MAX_TITLE + MAX_TITLE, self._network.settings.width), np.float16)
+        self._starts = np.full(rows, -1)
+        self._ends = np.zeros(rows, np.int64)
+        self._used = 0
+        self._lock = threading.Lock()
+
+    @torch.inference_mode()
+    def losses(self, queries: Sequence[list[int]], rows: np.ndarray, shared_words: SharedWords = "keep") -> np.ndarray:
+        """-log p(query | concept) for a row of ontology rows for each query."""
+        losses = np.zeros(rows.shape)
+        self._encode(np.concatenate([rows.ravel(), self.concepts.ancestors(rows, self.beta).ravel()]))
+        order = np.argsort([len(query) for query in queries], kind="stable")
+        step = max(1, _PAIRS_AT_ONCE // rows.shape[1])
+        for start in range(0, len(order), step):
+            chosen = order[start : start + step]
+            losses[chosen] = self._losses(query_tokens([queries[each] for each in chosen]), rows[chosen], shared_words)
+        return losses
+
+    @torch.inference_mode()
+    def attend(self, query: list[int], row: int) -> Decoded:
+        inputs = self.concepts.inputs(np.array([[row]]), query_tokens([query]), self.beta)
+        return self._network.run(type(inputs)(*(tensor.to(self._device) for tensor in inputs)))
+
+    def _losses(self, queries: np.ndarray, rows: np.ndarray, shared_words: SharedWords) -> np.ndarray:
+        titles = self.concepts.titles(rows)
+        states = self._tensor(self._states[self._starts[rows][..., None] + np.arange(titles.shape[2])])
+        ancestors = self._tensor(self._states[self._ends[self.concepts.ancestors(rows, self.beta)]])
+        scored = np.ones(1, bool)
+        if shared_words != "keep":
+            shared = (queries[:, None, :, None] == titles[:, :, None]) & (titles[:, :, None] > RARE)
+            if shared_words == "skip_loss":
+                scored = ~shared.any(3)
+            else:
+                # Every pair now has a query of its own. It may be empty, which leaves the loss of stopping at once.
+                queries = _without(queries.repeat(rows.shape[1], 0), shared.any(3))
+                titles = titles.reshape(len(queries), 1, -1)
+                states, ancestors = states.flatten(0, 1)[:, None], ancestors.flatten(0, 1)[:, None]
+            if shared_words == "remove_from_both":
+                titles = _without(titles[:, 0], shared.any(2))[:, None]
+                states = self._network.encode(self._tensor(titles[:, 0]))[:, None]
+        decoded = self._network.decode(states, self._tensor(titles), ancestors, self._tensor(queries))
+        return -(decoded.log_probabilities.cpu().numpy() * scored).sum(2).reshape(rows.shape)
+
+    def _encode(self, rows: np.ndarray) -> None:
+        with self._lock:
+            missing = np.unique(rows[self._starts[rows] < 0])
+            for start in range(0, len(missing), _PAIRS_AT_ONCE):
+                chunk = missing[start : start + _PAIRS_AT_ONCE]
+                titles = self.concepts.titles(chunk)
+                states = self._network.encode(self._tensor(titles)).cpu().numpy()[titles != PAD]
+                lengths = (titles != PAD).sum(1)
+                ends = self._used + lengths.cumsum()
+                self._states[self._used : ends[-1]] = states
+                self._starts[chunk], self._ends[chunk], self._used = ends - lengths, ends - 1, ends[-1]
+
+    def _tensor(self, array: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(array).to(self._device, torch.float64 if array.dtype.kind == "f" else None)
+
+
+def _without(tokens: np.ndarray, dropped: np.ndarray) -> np.ndarray:
+    kept = (tokens != PAD) & ~dropped.reshape(tokens.shape)
+    return pad([row[keep].tolist() or [STOP] for row, keep in zip(tokens, kept, strict=True)], PAD)

@@ -1,0 +1,81 @@
+"""What the final ranker knows about a query and each of its candidates."""
+
+import numpy as np
+
+from ..bundle import Bundle
+from ..candidates.protocol import EMPTY
+from ..candidates.vectors import VectorSpace
+from ..ontology.families import MISSING
+from ..text.cues import Side
+from ..text.query import Batch
+from .profiles import ALIAS_FEATURES, CONTEXTS, TERM_FEATURES, Profiles
+from .protocol import softmax
+
+_SHARPNESS = 16.0
+
+FEATURES = (
+    *TERM_FEATURES,
+    *ALIAS_FEATURES,
+    *("vector", "head_vector", "vector_share", "category_share"),
+    *("cosine_gap", "vector_gap", "head_vector_gap", "covered_gap"),
+    *("frequency", "alias_count", "labelled_count", "lexicon_count"),
+    *("side_taken", "side_defaulted", "side_lacking", "side_agrees", "side_differs"),
+    *(f"{context}_{where}" for where in ("assumed", "ignored") for context in CONTEXTS),
+    *("length", "unknown_words", "corrected_words", "has_tail", "has_history", "not_a_diagnosis"),
+)
+
+
+class Features:
+    def __init__(self, bundle: Bundle) -> None:
+        self._profiles, self._space = bundle.stage(Profiles), bundle.stage(VectorSpace)
+        self._arrays, families = self._profiles.arrays, bundle.families
+        self._categories = self._arrays["categories"]
+        self._commonness = self._arrays["commonness"].astype(np.float32).T.copy()
+        # For each family and stated side, the five side features as bits.
+        side, title = np.arange(len(Side)), self._arrays["title_side"][:, None]
+        sided, lacking = families.sided[:, None], families.forms == MISSING
+        flags = [sided & (side > 0), sided & (side == 0), lacking]
+        flags += [~sided & (title > 0) & (title == side), ~sided & (title > 0) & (title != side)]
+        self._side_bits = np.packbits(flags, 0, bitorder="little")[0]
+
+    def __call__(self, batch: Batch, pool: np.ndarray) -> np.ndarray:
+        """FEATURES, each shaped like the pool."""
+        filled, pool = pool != EMPTY, pool.clip(0)
+        match = self._profiles.match(batch, pool)
+        terms, aliases = match.term_features(), match.alias_features()
+
+        cosines = self._space.cosines(batch, np.column_stack([pool, np.full(len(pool), -1)])).astype(np.float64)
+        vector, head_vector, not_a_diagnosis = cosines[:, :-1, 0], cosines[:, :-1, 1], cosines[:, -1, 0]
+        share = softmax(np.where(filled, _SHARPNESS * vector, -np.inf))
+        categories = self._categories[pool]
+        category_share = ((categories[:, :, None] == categories[:, None]) @ share[..., None])[..., 0]
+        leaders = np.array([aliases[0], 2 * vector, 2 * head_vector, terms[0]])
+        gaps = leaders - (leaders * filled).max(2, keepdims=True)
+
+        stated = np.bitwise_or.reduceat(self._arrays["word_contexts"][batch.ids], batch.starts)[:, None]
+        assumed = self._arrays["family_contexts"][pool]
+        bits = self._side_bits[pool, batch.sides[:, None]].astype(np.int64)
+        bits |= (assumed & ~stated).astype(np.int64) << 5 | (stated & ~assumed).astype(np.int64) << 5 + len(CONTEXTS)
+        flags = np.unpackbits(bits.astype("<i8")[None].view(np.uint8).reshape(*pool.shape, 8), 2, bitorder="little")
+
+        of_query = np.array(
+            [
+                np.log(batch.lengths) / 2,
+                np.add.reduceat(batch.ids < 0, batch.starts) / batch.lengths,
+                np.array([query.corrections for query in batch.queries]) / batch.lengths,
+                batch.head_lengths < batch.lengths,
+                [bool(query.history) for query in batch.queries],
+                2 * not_a_diagnosis,
+            ]
+        )
+        return np.concatenate(
+            [
+                terms,
+                aliases,
+                [2 * vector, 2 * head_vector, share, category_share],
+                gaps,
+                self._commonness[:, pool],
+                flags.transpose(2, 0, 1)[: 5 + 2 * len(CONTEXTS)],
+                np.broadcast_to(of_query[..., None], (len(of_query), *pool.shape)),
+            ]
+        )

@@ -1,0 +1,69 @@
+"""The final ranker: a small network over the features, then COM-AID where the choice is close."""
+
+import numpy as np
+
+from ..bundle import Bundle
+from ..candidates.protocol import EMPTY, Proposals
+from ..comaid.scoring import Scorer
+from ..storage import Arrays
+from ..text.query import Batch
+from .features import Features
+from .protocol import Ranking, reweigh, softmax
+
+# Always this many, whatever k is, so that confidence does not move with k.
+POOL = 24
+# COM-AID rescores this many, unless the runner-up has less than CLOSE of the leader's probability.
+RESCORED = 4
+CLOSE = 0.1
+
+
+def network_logits(weights: Arrays, features: np.ndarray) -> np.ndarray:
+    flat = features.reshape(len(features), -1).T
+    hidden = flat @ weights["hidden"]
+    hidden += weights["hidden_bias"]
+    logits = np.maximum(hidden, 0, out=hidden) @ weights["output"] + flat @ weights["direct"] + weights["bias"]
+    return logits.reshape(features.shape[1:])
+
+
+def close_calls(probabilities: np.ndarray, *, every_row: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that COM-AID could change, and the columns of their leaders."""
+    leaders = (-probabilities.round(12)).argsort(1, kind="stable")[:, :RESCORED]
+    first, second = np.take_along_axis(probabilities, leaders[:, :2], 1).T
+    rows = ((second > CLOSE * first) & (first > 0.05) | every_row).nonzero()[0]
+    return rows, leaders[rows]
+
+
+def calibrate(probabilities: np.ndarray, slope: float, intercept: float) -> np.ndarray:
+    """Platt scaling of the best code's probability. The others shrink if they must, to stay below it and within 1."""
+    best = probabilities[:, :1].clip(1e-9, 1 - 1e-9)
+    scaled = 1 / (1 + np.exp(-slope * np.log(best / (1 - best)) - intercept))
+    confidences = probabilities * np.minimum(scaled / best, (1 - scaled) / (1 - best)).clip(max=1)
+    confidences[:, :1] = scaled * (probabilities[:, :1] > 0)
+    return confidences
+
+
+class LearnedRanker:
+    def __init__(self, bundle: Bundle) -> None:
+        self._bundle, self._weights, self._features = bundle, bundle["ranker"], bundle.stage(Features)
+        self.threshold = float(self._weights["threshold"][0])
+        # Once a user has fine-tuned COM-AID, it may know better than a margin that was learned without it.
+        self._every_row = bool(bundle.meta.get("fine_tuned"))
+
+    def depth(self, k: int) -> int:
+        return POOL
+
+    def rank(self, batch: Batch, pool: Proposals) -> Ranking:
+        logits = network_logits(self._weights, self._features(batch, pool.families))
+        probabilities = softmax(np.where(pool.families == EMPTY, -np.inf, logits), none_logit=0.0)
+        losses = np.full(probabilities.shape, np.nan)
+        rows, columns = close_calls(probabilities, every_row=self._every_row)
+        if len(rows):
+            cells = rows[:, None], columns
+            concepts = self._bundle.families.rows[pool.families[cells]]
+            losses[cells] = self._bundle.stage(Scorer).losses([batch.queries[row].ids for row in rows], concepts)
+            power, weight = self._weights["comaid"]
+            probabilities[cells] = reweigh(probabilities[cells], -weight * losses[cells], power)
+        return Ranking(probabilities, losses)
+
+    def calibrate(self, probabilities: np.ndarray) -> np.ndarray:
+        return calibrate(probabilities, *self._weights["calibration"])

@@ -1,0 +1,33 @@
+"""The paper's ranking, by p(q|c), optionally mixed with the generator's score."""
+
+import numpy as np
+
+from ..bundle import Bundle
+from ..candidates.protocol import EMPTY, Proposals
+from ..comaid.scoring import Scorer, SharedWords
+from ..text.query import Batch
+from .protocol import Ranking, softmax
+
+
+class LikelihoodRanker:
+    """Its confidences are shares of the k candidates' likelihood, and are not calibrated."""
+
+    threshold = 0.0
+
+    def __init__(
+        self, bundle: Bundle, *, shared_words: SharedWords = "remove_from_query", retrieval_weight: float = 0.0
+    ) -> None:
+        self._scorer, self._rows = bundle.stage(Scorer), bundle.families.rows
+        self._shared_words, self._retrieval_weight = shared_words, retrieval_weight
+
+    def depth(self, k: int) -> int:
+        return k
+
+    def rank(self, batch: Batch, pool: Proposals) -> Ranking:
+        queries = [query.concept_ids for query in batch.queries]
+        losses = self._scorer.losses(queries, self._rows[pool.families], self._shared_words)
+        logits = self._retrieval_weight * pool.scores - losses
+        return Ranking(softmax(np.where(pool.families == EMPTY, -np.inf, logits)), losses)
+
+    def calibrate(self, probabilities: np.ndarray) -> np.ndarray:
+        return probabilities

@@ -1,0 +1,34 @@
+"""The stages that a model uses where the settings name none."""
+
+import numpy as np
+
+from .bundle import Bundle
+from .candidates.combined import Combined
+from .candidates.protocol import Generator, GeneratorFactory
+from .candidates.tfidf import TfIdf
+from .candidates.vectors import LearnedVectors
+from .ranking.learned import LearnedRanker
+from .ranking.likelihood import LikelihoodRanker
+from .ranking.protocol import Ranker
+from .text.rewrite import Rewriter
+
+GENERATORS: list[GeneratorFactory] = [LearnedVectors, TfIdf]
+_RETRIEVAL_WEIGHT = 30.0
+
+
+def default_rewriter(bundle: Bundle, *, aliases: bool = True, min_similarity: float = 0.85) -> Rewriter:
+    neighbours = bundle.get("neighbours")
+    return Rewriter(bundle.vocabulary, neighbours, aliases=aliases, min_similarity=min_similarity)
+
+
+def default_generator(bundle: Bundle, allowed: np.ndarray) -> Generator:
+    if "ranker" not in bundle:
+        # Only the learned ranker can weigh one generator's score against another's.
+        return TfIdf(bundle, allowed)
+    return Combined(bundle, allowed, generators=GENERATORS)
+
+
+def default_ranker(bundle: Bundle) -> Ranker:
+    if "ranker" in bundle:
+        return LearnedRanker(bundle)
+    return LikelihoodRanker(bundle, shared_words="keep", retrieval_weight=_RETRIEVAL_WEIGHT)
