@@ -1,0 +1,10 @@
+"""Link clinical wording to ICD codes in spaCy: `nlp.add_pipe("ncl_linker")`.
+
+Only the names in `__all__` are public. Every module and subpackage is private.
+"""
+
+from .errors import NclError
+from .link import Candidate, Link
+from .pipeline import component as _component  # noqa: F401  (registers the factory)
+
+__all__ = ["Candidate", "Link", "NclError"]

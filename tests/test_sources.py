@@ -105,7 +105,7 @@ def corpus(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def ontology(corpus):
-    return Ontology(arrays_from_bytes((corpus / "ontology.npz").read_bytes()))
+    return Ontology(arrays_from_bytes((corpus / "ontology.safetensors").read_bytes()))
 
 
 @pytest.fixture(scope="module")
@@ -218,9 +218,7 @@ def test_side_files(corpus):
     def load(name):
         return json.loads((corpus / name).read_text())
 
-    assert load("companions.json") == {"G30.9": ["F02.80"]}
     assert load("frequencies.json")["I10"] == 5
-    assert load("retired_codes.json") == ["N18.39", "R10.99"]
     assert "71941" in load("icd9_codes.json")
     assert {"tabular", "lexicon"} <= {each["name"] for each in load("sources.json")}
     assert corpus.parent.name not in (corpus / "sources.json").read_text()

@@ -39,6 +39,21 @@ def read_diseases(wheel: Path) -> list[Disease]:
     return [disease for disease in diseases if not _NOT_A_DIAGNOSIS.search(disease.names[0])]
 
 
+def read_other_names(wheel: Path) -> list[str]:
+    """Short MeSH names of things that are no diagnosis: drugs (tree D), occupations (M) and places (Z)."""
+    rows = _mesh_rows(find_member(wheel, "mesh_id_label_mappings.tsv"))
+    names = (cells[1] for cells in rows if cells[3].startswith(("D", "M01.526", "Z")))
+    return [name for name in names if re.fullmatch(r"[A-Za-z]+(?: [A-Za-z]+)?", name)]
+
+
+def _mesh_rows(member: Member) -> Iterator[list[str]]:
+    for number, line in enumerate(member.read().decode("utf8", "replace").splitlines(), 1):
+        cells = line.split("\t")
+        if len(cells) < 4:
+            raise member.damaged(f"line {number} is incomplete")
+        yield cells
+
+
 def _is_human(entry: dict[str, Any]) -> bool:
     return all(xref["namespace"] != "OMIA" for xref in entry.get("xrefs", ()))
 
@@ -63,10 +78,7 @@ def _disease(entry: dict[str, Any], space: str) -> Disease:
 def _mesh(member: Member) -> Iterator[Disease]:
     """Diseases (tree C) and mental disorders (tree F03)."""
     rows = []
-    for number, line in enumerate(member.read().decode("utf8", "replace").splitlines(), 1):
-        cells = line.split("\t")
-        if len(cells) < 4:
-            raise member.damaged(f"line {number} is incomplete")
+    for cells in _mesh_rows(member):
         places = [place for place in cells[3].split("|") if place.startswith(("C", "F03"))]
         if not all(place.startswith(_MESH_ANIMAL_DISEASES) for place in places):
             rows.append((f"MESH:{cells[0]}", (cells[1], *filter(None, cells[2].split("|"))), places))

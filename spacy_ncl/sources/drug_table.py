@@ -37,6 +37,10 @@ def drug_aliases(terms: list[Term]) -> Iterator[Alias]:
                 yield Alias(wording.format(name), code, "drug_table")
 
 
+def substances(terms: list[Term]) -> list[str]:
+    return [_substance(path) for path in walk(terms)]
+
+
 def _substance(path: TermPath) -> str:
     name = ""
     for term in path:

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..ontology.tree import Ontology
 from .alias import Alias
 from .archive import find_member
-from .codes import common_code, dotted
+from .codes import common_code
 from .wording import variants
 
 _SIDE = re.compile(r"\b(?:right|left|bilateral)\b(?! (?:upper|lower) quadrant| bundle| vent| heart)")
@@ -47,14 +47,6 @@ def icd9_title_aliases(wheel: Path, gems: dict[str, str]) -> Iterator[Alias]:
 
 def icd9_codes(wheel: Path) -> list[str]:
     return sorted({code for code, _ in _titles(wheel, "CMS*_DESC_LONG_DX.txt")})
-
-
-def retired_codes(wheel: Path, ontology: Ontology) -> list[str]:
-    """ICD-10-CM codes of earlier releases that this one lacks."""
-    codes = {code for code, _ in _titles(wheel, "icd10cm-codes-*.txt")}
-    for name in ("icd9toicd10cmgem.csv", "icd10cmtoicd9gem.csv"):
-        codes.update(row["icd10cm"] for row in _gem_rows(wheel, name))
-    return sorted(code for code in map(dotted, codes - {"NoDx"}) if code not in ontology)
 
 
 def _gem_rows(wheel: Path, name: str) -> Iterator[dict[str, str]]:

@@ -18,7 +18,6 @@ class Term:
     title: str
     modifiers: tuple[str, ...] = ()
     code: str = ""
-    manifestation: str = ""
     see: str = ""
     see_also: str = ""
     cells: dict[str, str] = field(default_factory=dict)
@@ -63,7 +62,6 @@ def _term(element: Element, headings: dict[str, str], member: Member) -> Term:
         title=re.sub(r"[()]", "", title),
         modifiers=tuple(modifiers),
         code=_cited(element.findtext("code") or element.findtext("subcat") or element.findtext("seecat")),
-        manifestation=_cited(element.findtext("manif")),
         see=element.findtext("see", "").strip(),
         see_also=element.findtext("seeAlso", "").strip(),
         cells={name: code for name, code in cells.items() if code},

@@ -1,13 +1,14 @@
 """Files of `text, code` rows."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import NclError
 from .table import read_table
 
-_CODE = re.compile(r"[A-Za-z]{0,2}\d[\w.-]*|[A-Za-z]+:\w+")
+_CODE = re.compile(r"[A-Za-z]{0,2}\d[\w.-]*|[A-Za-z]+:\w+|NIL")
 
 
 class Labelled(NamedTuple):
@@ -33,6 +34,17 @@ def read_labelled(path: Path | str) -> list[Labelled]:
     if not rows:
         raise NclError(f"{path} has no rows; add lines with a text and its code.")
     return rows
+
+
+def labelled_files(paths: Iterable[Path]) -> list[Path]:
+    """The files named, with each folder replaced by the tables in it."""
+    files = []
+    for path in paths:
+        inside = sorted(each for each in path.glob("[!.]*") if each.suffix.lower() in (".tsv", ".csv"))
+        if path.is_dir() and not inside:
+            raise NclError(f"The folder {path} has no .tsv or .csv file; name a file of text, code rows.")
+        files += inside or [path]
+    return files
 
 
 def _split_codes(cell: str) -> tuple[str, ...]:

@@ -31,7 +31,7 @@ class _Source(NamedTuple):
     url: str = ""
     sha256: str | None = None
     folder: str = ""
-    pattern: str = ""
+    pattern: str = "*.tsv"
 
 
 def fetch_sources(manifest: Path, data: Path | None, target: Path) -> None:
@@ -127,9 +127,6 @@ def _folder(source: _Source, data: Path | None) -> Found | None:
     if data is None or not (data / source.folder).is_dir():
         return None
     found = Found(str((data / source.folder).resolve()), None, source.version, source.terms, source.pattern)
-    # A folder without a pattern is held-out data. It is noted, and never opened here.
-    if not source.pattern:
-        return found
     return found._replace(sha256=_sha256(*found.files())) if found.files() else None
 
 

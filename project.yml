@@ -1,0 +1,164 @@
+title: spacy-ncl
+description: >-
+  Builds the ICD-10-CM model from its sources. Set a variable with `spacy project run all . --vars.data PATH`.
+  A run that was stopped picks up at the step where it stopped. See docs/training.md.
+
+vars:
+  # A local copy of the data. Whatever it lacks is downloaded, or else named and left out.
+  data: data
+  work: work
+  assets: assets
+  # The name of a file in configs/.
+  config: default
+  seed: 0
+  gpu_id: -1
+  # "fold" searches the right, left and bilateral forms of a code as one; "apart" does not.
+  sides: fold
+  width: 64
+  pretrain_epochs: 10
+  vector_steps: 3000
+  disck_mentions: 20000
+  train_steps: 6000
+  package_name: ncl_icd10cm
+  package_version: 0.1.0
+
+workflows:
+  all: [fetch, collect, prepare, pretrain, vectors, disck, train, ranker, evaluate, package]
+
+commands:
+  - name: fetch
+    help: Get the sources and verify their checksums
+    script:
+      - python -m spacy_ncl.training fetch "${vars.work}" "${vars.assets}/sources.json" "${vars.data}"
+    outputs:
+      - ${vars.work}/sources/found.json
+    # It is how a change in the data is noticed.
+    no_skip: true
+
+  - name: collect
+    help: Read the ontology and the aliases
+    script:
+      - python -m spacy_ncl.training collect "${vars.work}" "${vars.assets}"
+    deps:
+      - ${vars.work}/sources/found.json
+      - ${vars.assets}/lexicon
+      - spacy_ncl/training/collect.py
+    outputs:
+      - ${vars.work}/corpus
+
+  - name: prepare
+    help: Build the training examples, the vocabulary and the TF-IDF indexes
+    script:
+      - python -m spacy_ncl.training prepare "${vars.work}" "${vars.assets}" --sides ${vars.sides} --seed ${vars.seed}
+    deps:
+      - ${vars.work}/sources/found.json
+      - ${vars.work}/corpus
+      - ${vars.assets}/.
+      - spacy_ncl/training/prepare.py
+      - spacy_ncl/training/labelling.py
+      - spacy_ncl/training/indexing.py
+      - spacy_ncl/ontology/families.py
+      - spacy_ncl/text/normalise.py
+    outputs:
+      - ${vars.work}/prepared
+
+  - name: pretrain
+    help: Pre-train word embeddings with CBOW
+    script:
+      - python -m spacy_ncl.training pretrain "${vars.work}" --width ${vars.width} --epochs ${vars.pretrain_epochs} --seed ${vars.seed}
+    deps:
+      - ${vars.work}/prepared/examples.jsonl
+      - ${vars.work}/prepared/unlabelled.txt
+      - ${vars.work}/prepared/model/vocabulary.safetensors
+      - spacy_ncl/comaid/pretraining.py
+    outputs:
+      - ${vars.work}/parts/embeddings.safetensors
+      - ${vars.work}/parts/neighbours.safetensors
+
+  - name: vectors
+    help: Train the learned vectors
+    script:
+      - python -m spacy_ncl.training vectors "${vars.work}" --steps ${vars.vector_steps} --seed ${vars.seed} --gpu-id ${vars.gpu_id}
+    deps:
+      - ${vars.work}/prepared
+      - spacy_ncl/training/vectors.py
+      - spacy_ncl/training/variation.py
+    outputs:
+      - ${vars.work}/parts/vectors.safetensors
+
+  - name: disck
+    help: Train DiscK
+    script:
+      - python -m spacy_ncl.training disck "${vars.work}" --mentions ${vars.disck_mentions} --seed ${vars.seed}
+    deps:
+      - ${vars.work}/prepared
+      - spacy_ncl/training/disck.py
+      - spacy_ncl/candidates/disck_features.py
+    outputs:
+      - ${vars.work}/parts/disck.safetensors
+
+  - name: train
+    help: Train COM-AID with `spacy train`
+    script:
+      - python -m spacy_ncl.training assemble "${vars.work}"
+      - >-
+        python -m spacy train configs/${vars.config}.cfg --output "${vars.work}/trained" --gpu-id ${vars.gpu_id}
+        --paths.prepared "${vars.work}/prepared" --paths.ontology "${vars.work}/assembled"
+        --paths.dev "${vars.work}/prepared/dev" --system.seed ${vars.seed} --training.max_steps ${vars.train_steps}
+        --components.ncl_linker.model.width ${vars.width}
+    deps:
+      - configs/${vars.config}.cfg
+      - ${vars.work}/prepared
+      - ${vars.work}/parts
+      - spacy_ncl/comaid/network.py
+      - spacy_ncl/comaid/objective.py
+    outputs:
+      - ${vars.work}/trained/model-last
+
+  - name: ranker
+    help: Fit the final ranker, its calibration and its threshold
+    script:
+      - python -m spacy_ncl.training ranker "${vars.work}" "${vars.assets}" --seed ${vars.seed}
+    deps:
+      - ${vars.work}/prepared
+      - ${vars.work}/trained/model-last
+      - ${vars.assets}/.
+      - spacy_ncl/training/ranker.py
+      - spacy_ncl/ranking/features.py
+      - spacy_ncl/ranking/profiles.py
+      - spacy_ncl/ranking/learned.py
+    outputs:
+      - ${vars.work}/model
+
+  - name: evaluate
+    help: Measure the model on the test files, and write its card
+    script:
+      - python -m spacy_ncl.training evaluate "${vars.work}"
+    deps:
+      - ${vars.work}/sources/found.json
+      - ${vars.work}/model
+      - spacy_ncl/linker.py
+      - spacy_ncl/evaluation/card.py
+    outputs:
+      - ${vars.work}/pipeline
+      - ${vars.work}/report
+
+  - name: package
+    help: Build a wheel of the pipeline with `spacy package`
+    script:
+      - python -c "import os, sys; os.makedirs(sys.argv[1], exist_ok=True)" "${vars.work}/packages"
+      - >-
+        python -m spacy package "${vars.work}/pipeline" "${vars.work}/packages" --name ${vars.package_name}
+        --version ${vars.package_version} --build wheel --force
+    deps:
+      - ${vars.work}/pipeline
+    outputs:
+      - ${vars.work}/packages
+
+  - name: bundle
+    help: Make the finished model the one that ships in the package
+    script:
+      - python -m spacy_ncl.training bundle "${vars.work}" spacy_ncl/models docs
+    deps:
+      - ${vars.work}/pipeline
+    no_skip: true

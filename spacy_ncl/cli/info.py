@@ -1,0 +1,37 @@
+"""`spacy-ncl info`."""
+
+import json
+from importlib.metadata import version
+
+from ..bundle import CARD, FORMAT_VERSION, Bundle, locate
+from ..evaluation.files import summary_rows
+from ..terminal import format_table
+from .options import DEFAULT_MODEL, JsonOption, ModelOption
+
+
+def info(as_json: JsonOption = False, model: ModelOption = DEFAULT_MODEL) -> None:
+    """Verify a model, and describe it."""
+    folder = locate(model)
+    bundle = Bundle.read(folder)
+    facts = {
+        "spacy_ncl_version": version("spacy-ncl"),
+        "format_version": FORMAT_VERSION,
+        "path": str(folder),
+        "megabytes": round(sum(path.stat().st_size for path in folder.iterdir()) / 1e6, 1),
+        "billable_codes": len(bundle.ontology._billable_codes()),
+        **bundle.meta,
+    }
+    if as_json:
+        print(json.dumps(facts, indent=2))
+        return
+    calibration = "stale since fine-tuning" if facts.get("stale") else f"threshold {facts.get('threshold')}"
+    rows = [
+        ["spacy-ncl", facts["spacy_ncl_version"]],
+        ["Code set", f"{facts['system']}, release {facts['release']}, {facts['billable_codes']:,} billable codes"],
+        ["Model", f"{folder} ({facts['megabytes']} MB, format {FORMAT_VERSION})"],
+        ["Confidence", f"calibrated; {calibration}" if "ranker" in bundle else "not calibrated: no ranker is fitted"],
+        ["Sources", ", ".join(source["name"] for source in facts["sources"])],
+    ]
+    print(format_table(rows + ([["Model card", str(folder / CARD)]] if (folder / CARD).exists() else [])))
+    if facts.get("metrics"):
+        print("", format_table(summary_rows(facts["metrics"])), sep="\n")

@@ -1,0 +1,35 @@
+"""Options that several commands take, and the linker that they describe."""
+
+from typing import Annotated, Any
+
+import spacy
+import typer
+
+from ..bundle import locate
+from ..linker import Linker
+from ..processes import use_gpu
+
+DEFAULT_MODEL = "icd10cm"
+
+ModelOption = Annotated[
+    str, typer.Option("--model", "-m", help="A bundled model's name, a model folder, or a saved pipeline.")
+]
+KOption = Annotated[int | None, typer.Option("--k", "-k", help="Candidates for each mention. Default: 20.")]
+ThresholdOption = Annotated[
+    float | None, typer.Option(help="Abstain below this confidence; 0 always answers. Default: the model's own.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+GpuOption = Annotated[int, typer.Option(help="The GPU to use; -1 is the CPU.")]
+
+
+def open_linker(model: str, *, gpu_id: int = -1, **settings: Any) -> Linker:
+    """A saved pipeline's linker keeps the settings that it was saved with, apart from those given."""
+    use_gpu(gpu_id)
+    folder = locate(model)
+    config: dict[str, Any] = {}
+    if (folder.parent / "config.cfg").is_file():
+        components = spacy.util.load_config(folder.parent / "config.cfg", interpolate=True)["components"]
+        config = {name: value for name, value in components.get(folder.name, {}).items() if name != "factory"}
+    config |= {name: value for name, value in settings.items() if value is not None}
+    component: Any = spacy.blank("xx").add_pipe("ncl_linker", config=config | {"pretrained": str(folder.absolute())})
+    return component._slot.linker

@@ -1,0 +1,257 @@
+"""The `ncl_linker` component."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+from spacy.pipeline import TrainablePipe
+from spacy.tokens import Doc, Span
+from spacy.training import Example, validate_examples
+from spacy.util import minibatch
+from spacy.vocab import Vocab
+from thinc.api import Model, Optimizer, to_numpy
+
+from ..bundle import Bundle
+from ..comaid.objective import loss_and_gradient
+from ..comaid.wrapper import wrap
+from ..errors import NclError
+from ..link import NIL, Link
+from ..linker import MAX_CHARACTERS, Settings
+from ..ontology.tree import Ontology
+from ..processes import guard_against_fork
+from ..ranking.prior import CountPrior
+from . import checks, extension, registered  # noqa: F401  (`registered` fills spaCy's registries)
+from .scorer import gold_codes
+from .slot import ModelSlot
+
+
+@Language.factory(
+    "ncl_linker",
+    assigns=["token.ent_kb_id", "span._.ncl"],
+    default_config={
+        "pretrained": "icd10cm",
+        "k": 20,
+        "threshold": None,
+        "spans_key": None,
+        "ent_labels": None,
+        "include_codes": None,
+        "exclude_codes": None,
+        "extension": extension.DEFAULT_EXTENSION,
+        "set_kb_id": True,
+        "cache_size": Settings.cache_size,
+        "model": {"@architectures": "spacy_ncl.ComAid.v1"},
+        "rewriter": None,
+        "candidates": None,
+        "ranker": None,
+        "prior": None,
+        "scorer": {"@scorers": "spacy_ncl.LinkScorer.v1"},
+    },
+    default_score_weights={"ncl_accuracy": 1.0, "ncl_mrr": 0.0, "ncl_coverage": 0.0},
+)
+def make_linker(
+    nlp: Language,
+    name: str,
+    pretrained: Any,
+    k: Any,
+    threshold: Any,
+    spans_key: Any,
+    ent_labels: Any,
+    include_codes: Any,
+    exclude_codes: Any,
+    extension: Any,
+    set_kb_id: Any,
+    cache_size: Any,
+    model: Any,
+    rewriter: Any,
+    candidates: Any,
+    ranker: Any,
+    prior: Any,
+    scorer: Any,
+) -> "NclLinker":
+    """Arguments are typed Any and checked here, as spaCy's validation is both laxer and harder to read."""
+    checks.check_integer("k", k, 1, 10_000)
+    checks.check_integer("cache_size", cache_size, 0)
+    checks.check_number("threshold", 0 if threshold is None else threshold, 0, 1)
+    checks.check_switch("set_kb_id", set_kb_id)
+    checks.check_text("pretrained", pretrained)
+    checks.check_text("spans_key", spans_key)
+    checks.check_texts("ent_labels", ent_labels)
+    checks.check_texts("include_codes", include_codes)
+    checks.check_texts("exclude_codes", exclude_codes or None)
+    checks.check_registered("rewriter", rewriter, "spacy_ncl.NearestWordRewriter.v1")
+    checks.check_registered("candidates", candidates, "spacy_ncl.TfIdfCandidates.v1")
+    checks.check_registered("ranker", ranker, "spacy_ncl.LikelihoodRanker.v1")
+    if not isinstance(extension, str) or not extension.isidentifier():
+        raise NclError(f"The setting extension is {extension!r}; set it to an attribute name, such as 'ncl9'.")
+    if not isinstance(prior, CountPrior | None):
+        raise NclError('The setting prior must be null or {"@misc": "spacy_ncl.CountPrior.v1", "counts": {...}}.')
+    if model is not None and not (isinstance(model, Model) and "requested" in model.attrs):
+        raise NclError('The setting model must be {"@architectures": "spacy_ncl.ComAid.v1"}, with any of its sizes.')
+    stages = {"rewriter": rewriter, "candidates": candidates, "ranker": ranker, "prior": prior}
+    chosen = {stage: value for stage, value in stages.items() if value is not None}
+    return NclLinker(
+        nlp.vocab,
+        wrap({}) if model is None else model,
+        name,
+        pretrained=pretrained,
+        settings=Settings(k, threshold, include_codes, exclude_codes, cache_size, **chosen),
+        spans_key=spans_key,
+        ent_labels=ent_labels,
+        extension_name=extension,
+        set_kb_id=set_kb_id,
+        scorer=scorer,
+    )
+
+
+class NclLinker(TrainablePipe):
+    """Links entities, a span group or plain strings to codes. Make one with `nlp.add_pipe("ncl_linker")`."""
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: Model,
+        name: str,
+        *,
+        pretrained: str | None,
+        settings: Settings,
+        spans_key: str | None,
+        ent_labels: list[str] | None,
+        extension_name: str,
+        set_kb_id: bool,
+        scorer: Callable[..., dict[str, Any]] | None,
+    ) -> None:
+        super().__init__(vocab, model, name)
+        self.scorer = scorer
+        self._slot = ModelSlot(pretrained, model, settings)
+        self._spans_key, self._ent_labels = spans_key, ent_labels
+        self._extension, self._set_kb_id = extension_name, set_kb_id
+        self._has_gradient = False
+        extension.register(extension_name)
+
+    @property
+    def ontology(self) -> Ontology:
+        return self._slot.bundle.ontology
+
+    def link(self, mentions: Iterable[str]) -> Iterator[Link]:
+        """One Link for each string, lazily and in order."""
+        if isinstance(mentions, str):
+            raise NclError("link() takes a list of mentions, not one string; write link([text]).")
+        return self._slot.linker.link(mentions)
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        for docs in minibatch(stream, size=batch_size):
+            try:
+                self.set_annotations(docs, self.predict(docs))
+            except Exception as error:
+                self.get_error_handler()(self.name, self, docs, error)
+            else:
+                yield from docs
+
+    def predict(self, docs: Iterable[Doc]) -> list[list[Link]]:
+        spans = [self._spans(doc) for doc in docs]
+        links = iter(self._link_spans([span for each in spans for span in each]))
+        return [list(islice(links, len(each))) for each in spans]
+
+    def set_annotations(self, docs: Iterable[Doc], scores: list[list[Link]]) -> None:
+        # An unpickled pipeline never runs the constructor.
+        extension.register(self._extension)
+        for doc, links in zip(docs, scores, strict=True):
+            for (position, span), link in zip(self._numbered_spans(doc), links, strict=True):
+                extension.write_link(span, self._extension, link)
+                if not self._set_kb_id:
+                    continue
+                if self._spans_key is None:
+                    for token in span:
+                        token.ent_kb_id_ = link.code or NIL
+                else:
+                    span.kb_id_ = link.code or NIL
+                    doc.spans[self._spans_key][position] = span
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        ontology: str | Path | None = None,
+    ) -> None:
+        """Keeps any model that the component has. With none, starts a new one on the prepared folder `ontology`."""
+        if self._slot.is_empty:
+            if ontology is None:
+                raise NclError(
+                    f"pretrained is null, so set ontology in [initialize.components.{self.name}] to a prepared folder."
+                )
+            self._slot.start_afresh(Path(ontology))
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        """Trains COM-AID on the gold spans that have a code."""
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        examples = list(examples)
+        validate_examples(examples, "NclLinker.update")
+        spans = [span for each in examples for span in self._spans(each.reference) if span.kb_id_ not in ("", NIL)]
+        if not spans:
+            return losses
+        guard_against_fork()
+        objective = self._slot.objective()
+        inputs = objective.inputs([(span.text[:MAX_CHARACTERS], gold_codes(span)) for span in spans])
+        if inputs is None:
+            return losses
+        self.model.attrs["dropout_rate"] = drop
+        scores, backprop = self.model.begin_update(inputs)
+        loss, gradient = loss_and_gradient(to_numpy(scores))
+        backprop(self.model.ops.asarray2f(gradient))
+        losses[self.name] += loss
+        self._has_gradient = True
+        if sgd:
+            self.finish_update(sgd)
+        return losses
+
+    def finish_update(self, sgd: Optimizer) -> None:
+        if self._has_gradient:
+            self.model.finish_update(sgd)
+            self._has_gradient = False
+            self._slot.mark_trained()
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        if self.scorer is None:
+            return {}
+        return self.scorer(examples, get_spans=self._spans, link_spans=self._link_spans, extension=self._extension)
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        if self._slot.is_empty:
+            Path(path).mkdir(parents=True, exist_ok=True)
+        else:
+            self._slot.bundle.write(Path(path))
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "NclLinker":
+        was_saved_empty = self._slot.is_empty and Path(path).is_dir() and not any(Path(path).iterdir())
+        if not was_saved_empty:
+            self._slot.fill(Bundle.read(Path(path)))
+        return self
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        return b"" if self._slot.is_empty else self._slot.bundle.to_bytes()
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> "NclLinker":
+        if bytes_data or not self._slot.is_empty:
+            self._slot.fill(Bundle.from_bytes(bytes_data))
+        return self
+
+    def _numbered_spans(self, doc: Doc) -> list[tuple[int, Span]]:
+        spans = doc.ents if self._spans_key is None else doc.spans.get(self._spans_key, ())
+        return [(at, span) for at, span in enumerate(spans) if not self._ent_labels or span.label_ in self._ent_labels]
+
+    def _spans(self, doc: Doc) -> list[Span]:
+        return [span for _, span in self._numbered_spans(doc)]
+
+    def _link_spans(self, spans: list[Span]) -> list[Link]:
+        return list(self.link([span.text for span in spans])) if spans else []

@@ -1,0 +1,120 @@
+"""The model that a component holds: loaded on first use, and brought up to date after training."""
+
+import threading
+import warnings
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from thinc.api import Model, get_torch_default_device
+
+from ..bundle import BUNDLED, Bundle, locate
+from ..comaid import weights
+from ..comaid.objective import Objective
+from ..comaid.settings import NetworkSettings
+from ..comaid.wrapper import network_of
+from ..errors import NclError
+from ..linker import Linker, Settings
+
+_STALE = (
+    "COM-AID has been updated, so this model's ranker and calibration are stale and its confidences are unreliable. "
+    "Refit them with `python -m spacy_ncl.training refit MODEL DEV_FILE`."
+)
+
+
+class ModelSlot:
+    def __init__(self, pretrained: str | None, model: Model, settings: Settings) -> None:
+        self.pretrained, self._model, self._settings = pretrained, model, settings
+        self._bundle: Bundle | None = None
+        self._is_bundled = False
+        self._has_unsaved_weights = False
+        self._lock = threading.RLock()
+        self._linker: Linker | None = None
+        self._objective: Objective | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return self._bundle is None and self.pretrained is None
+
+    @property
+    def bundle(self) -> Bundle:
+        with self._lock:
+            if self._bundle is None:
+                if self.pretrained is None:
+                    raise NclError(
+                        "This linker has no model yet; set pretrained, or call nlp.initialize() with "
+                        "ontology set in [initialize.components.ncl_linker]."
+                    )
+                folder = locate(self.pretrained)
+                self.fill(Bundle.read(folder))
+                self._is_bundled = folder.parent == BUNDLED
+            assert self._bundle is not None
+            if self._has_unsaved_weights:
+                network = network_of(self._model)
+                changes = {"stale": True, "fine_tuned": True} if "ranker" in self._bundle else {}
+                parts = {"comaid": weights.export(network)}
+                self._bundle = self._bundle.replace(parts, network=asdict(network.settings), **changes)
+                self._has_unsaved_weights, self._is_bundled, self._linker = False, False, None
+            return self._bundle
+
+    @property
+    def linker(self) -> Linker:
+        with self._lock:
+            bundle = self.bundle
+            if self._linker is None:
+                self._linker = Linker(bundle, self._settings)
+                if bundle.meta.get("stale"):
+                    warnings.warn(_STALE, stacklevel=2)
+            return self._linker
+
+    def fill(self, bundle: Bundle) -> None:
+        if "comaid" not in bundle:
+            raise NclError(
+                "This model's COM-AID is untrained; give its folder as ontology in [initialize] to train it."
+            )
+        weights.stored_settings(bundle["comaid"]).check(self._model.attrs["requested"])
+        with self._lock:
+            self._bundle, self._is_bundled, self._has_unsaved_weights = bundle, False, False
+            self._linker = self._objective = None
+            network_of(self._model).is_built = False
+
+    def start_afresh(self, ontology: Path) -> None:
+        """A new network for the concepts and indexes of a model folder."""
+        bundle = Bundle.read(locate(str(ontology)))
+        settings = NetworkSettings(**self._model.attrs["requested"])
+        embeddings = bundle["embeddings"]["words"] if "embeddings" in bundle else None
+        if embeddings is not None and embeddings.shape[1] != settings.width:
+            raise NclError(
+                f"The words in {ontology} were pre-trained at width {embeddings.shape[1]}, "
+                f"but model.width is {settings.width}; make the two equal."
+            )
+        network = network_of(self._model)
+        weights.initialise(network, settings, bundle.vocabulary, embeddings)
+        untrained = {"comaid": weights.export(network)}
+        self.fill(bundle.without("embeddings", "ranker").replace(untrained, network=asdict(settings), metrics=None))
+
+    def objective(self) -> Objective:
+        """Readies the network for training."""
+        network = network_of(self._model)
+        if not network.is_built:
+            weights.restore(network, self.bundle["comaid"]).to(get_torch_default_device())
+        if self._objective is None:
+            self._objective = Objective(
+                self.bundle, beta=network.settings.beta, negatives=self._model.attrs["negatives"]
+            )
+        return self._objective
+
+    def mark_trained(self) -> None:
+        assert self._bundle is not None
+        if "ranker" in self._bundle and not self._has_unsaved_weights and not self._bundle.meta.get("stale"):
+            warnings.warn(_STALE, stacklevel=2)
+        self._has_unsaved_weights = True
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A bundled model travels by name, so that workers map the same files. Any other travels whole."""
+        bundle = None if self.is_empty else self.bundle
+        state = {name: value for name, value in vars(self).items() if name not in ("_lock", "_linker", "_objective")}
+        return state | {"_bundle": None if self._is_bundled else bundle}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock(), _linker=None, _objective=None)

@@ -1,0 +1,132 @@
+"""The commands behind project.yml. Each reads and writes fixed names in one work folder.
+
+Imports are deferred, so that a step loads only the libraries that it uses.
+"""
+
+import shutil
+from pathlib import Path
+
+from ..bundle import CARD, Bundle, locate
+from ..errors import NclError
+from ..processes import use_gpu
+from ..sources.found import read_found
+from ..sources.labelled import labelled_files, read_labelled
+from ..storage import Arrays, arrays_from_bytes, arrays_to_bytes, replacing
+from ..terminal import new_app, run
+from . import corpus
+
+app = new_app("The steps of the training workflow. Run them with `spacy project run`.")
+_PARTS = ("embeddings", "neighbours", "vectors", "disck")
+_NOTE_WEIGHT = 0.7
+_NIL_WEIGHT = 0.5
+
+
+def _save(work: Path, parts: dict[str, Arrays]) -> None:
+    for name, arrays in parts.items():
+        with replacing(work / "parts" / f"{name}.safetensors") as path:
+            path.write_bytes(arrays_to_bytes(arrays))
+
+
+def _found_files(work: Path, name: str) -> list[Path]:
+    found = read_found(work / "sources")
+    return found[name].files() if name in found else []
+
+
+@app.command()
+def fetch(work: Path, manifest: Path, data: Path) -> None:
+    from .fetch import fetch_sources
+
+    fetch_sources(manifest, data.expanduser(), work / "sources")
+
+
+@app.command()
+def collect(work: Path, assets: Path) -> None:
+    from .collect import collect
+
+    collect(work / "sources", assets / "lexicon", work / "corpus")
+
+
+@app.command()
+def prepare(work: Path, assets: Path, sides: str = "fold", seed: int = 0) -> None:
+    from .prepare import prepare
+
+    if sides not in ("fold", "apart"):
+        raise NclError(f"The variable sides is '{sides}'; set it to fold or apart.")
+    prepare(
+        work / "corpus", assets, _found_files(work, "dev"), work / "prepared", fold_sides=sides == "fold", seed=seed
+    )
+
+
+@app.command()
+def pretrain(work: Path, width: int = 150, epochs: int = 10, seed: int = 0) -> None:
+    from .words import pretrain_words
+
+    _save(work, pretrain_words(work / "prepared", width=width, epochs=epochs, seed=seed))
+
+
+@app.command()
+def vectors(work: Path, steps: int = 3000, seed: int = 0, gpu_id: int = -1) -> None:
+    from .vectors import VectorSettings, train_vectors
+
+    use_gpu(gpu_id)
+    _save(work, {"vectors": train_vectors(work / "prepared", VectorSettings(steps=steps, seed=seed))})
+
+
+@app.command()
+def disck(work: Path, mentions: int = 20_000, regularisation: float = 1.0, seed: int = 0) -> None:
+    from .disck import train_disck
+
+    _save(work, {"disck": train_disck(work / "prepared", mentions=mentions, regularisation=regularisation, seed=seed)})
+
+
+@app.command()
+def assemble(work: Path) -> None:
+    """Joins the prepared model and the parts trained so far into the folder that `spacy train` starts from."""
+    files = {name: work / "parts" / f"{name}.safetensors" for name in _PARTS}
+    parts = {name: arrays_from_bytes(path.read_bytes()) for name, path in files.items() if path.exists()}
+    Bundle.read(work / "prepared" / corpus.MODEL).replace(parts).write(work / "assembled")
+
+
+@app.command()
+def ranker(work: Path, assets: Path, seed: int = 0) -> None:
+    from .ranker import RankerSet, fit_ranker
+
+    sets = [RankerSet(path.stem, read_labelled(path)) for path in labelled_files([work / "prepared" / corpus.DEV])]
+    sets.append(RankerSet("not diagnoses", read_labelled(work / "prepared" / corpus.NOT_DIAGNOSES), _NIL_WEIGHT))
+    if (notes := assets / "note_wordings.tsv").exists():
+        sets.append(RankerSet(notes.stem, read_labelled(notes), _NOTE_WEIGHT, calibrates=False))
+    fit_ranker(Bundle.read(locate(str(work / "trained/model-last"))), sets, seed=seed).write(work / "model")
+
+
+@app.command()
+def evaluate(work: Path) -> None:
+    from .release import release
+
+    test = _found_files(work, "test")
+    release(work / "model", work / "trained/model-last", test, work / "corpus", work / "pipeline", work / "report")
+
+
+@app.command()
+def bundle(work: Path, models: Path, docs: Path) -> None:
+    from .release import PLOT
+
+    folder = locate(str(work / "pipeline"))
+    model = Bundle.read(folder)
+    model.write(models / model.meta["system"], (folder / CARD).read_text(encoding="utf8"))
+    if (work / "report" / PLOT).exists():
+        docs.mkdir(exist_ok=True)
+        shutil.copyfile(work / "report" / PLOT, docs / PLOT)
+
+
+@app.command()
+def refit(model: Path, dev: list[Path]) -> None:
+    """Refits the ranker and calibration of a fine-tuned model or pipeline, in place, on `text, code` files."""
+    from .ranker import RankerSet, refit_ranker
+
+    folder = locate(str(model.absolute()))
+    sets = [RankerSet(path.stem, read_labelled(path)) for path in labelled_files(dev)]
+    refit_ranker(Bundle.read(folder), sets).write(folder)
+
+
+if __name__ == "__main__":
+    run(app, "python -m spacy_ncl.training")

@@ -1,0 +1,137 @@
+"""An endless stream of training examples, varied as people vary them."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import accumulate
+from pathlib import Path
+
+import srsly
+
+from ..bundle import Bundle
+from ..text.cues import SIDE_WORDS, History, mark_negated
+from ..text.normalise import BREAK, Normaliser
+from . import corpus
+from .corpus import NOT_A_DIAGNOSIS, Example
+
+_OPTIONAL = frozenset(["unspecified", "nos", "nec", "of", "the"])
+_NEVER_SHORTENED = ("hyper", "hypo", "non", "with", *SIDE_WORDS)
+_SIDES = [["right"], ["left"], ["right"], ["left"], ["bilateral"], ["right", "sided"], ["left", "sided"]]
+_HISTORY_CUES = {
+    History.PERSONAL: ["history of", "history of", "history", "personal history of", "prior", "status post"],
+    History.FAMILY: ["family history of", "family history", "mother with"],
+}
+_DRAW = 1024
+_LETTERS = "abcdefghijklmnopqrstuvwxyz"
+
+
+class Variation:
+    def __init__(self, prepared: Path, bundle: Bundle, seed: int) -> None:
+        self.examples = corpus.read_examples(prepared)
+        self._rng = random.Random(seed)
+        self._ontology, self._families = bundle.ontology, bundle.families
+        self._rules = bundle.rules
+        self._lists = srsly.read_json(prepared / corpus.VARIATION)
+        self._synonyms = _by_phrase((a, b) for group in self._lists["synonyms"] for a in group for b in group if a != b)
+        self._abbreviations = _by_phrase(map(tuple, self._lists["abbreviations"]))
+        self._causes = [each.words for each in self.examples if each.source == "lexicon" and len(each.words) < 4]
+        normalise = Normaliser(bundle.vocabulary.abbreviations)
+        self._extensions = [[normalise(each.title) for each in group] for group in self._ontology._extension_sets]
+
+    def stream(self, *, vary: bool = True, sort_by_length: bool = False) -> Iterator[tuple[list[str], int]]:
+        """Words and their family. Sorted, a batch has little padding."""
+        weights = list(accumulate(example.weight for example in self.examples))
+        while True:
+            drawn = []
+            for example in self._rng.choices(self.examples, cum_weights=weights, k=_DRAW):
+                words, family = self._vary(example) if vary else example[:2]
+                drawn.append((words, family) if words.count(BREAK) < len(words) else example[:2])
+            yield from sorted(drawn, key=lambda pair: len(pair[0])) if sort_by_length else drawn
+
+    def _vary(self, example: Example) -> tuple[list[str], int]:
+        chance, choice = self._rng.random, self._rng.choice
+        words, family = example.words, example.family
+        if family == NOT_A_DIAGNOSIS:
+            if chance() < 0.15:
+                return ["".join(self._rng.choices(_LETTERS, k=self._rng.randint(3, 9)))], family
+            return ([*words, choice(["5", "10", "20", "100", "500"]), "mg"] if chance() < 0.2 else words), family
+        if chance() < 0.5:
+            words = [word for word in words if word not in _OPTIONAL] or words
+        if "without" in words[1:] and chance() < 0.3:
+            words = [token for token in mark_negated(words) if token[0] != "!" and token != "without"] or words
+        if chance() < 0.35:
+            words = self._substitute(words, self._synonyms)
+        if chance() < 0.12:
+            words = self._substitute(words, self._abbreviations)
+        if chance() < 0.12:
+            words = self._misspell(words)
+        if len(words) > 1 and chance() < 0.15:
+            cut = self._rng.randrange(1, len(words))
+            if "without" not in words:
+                words = [*words[cut:], BREAK, *words[:cut]]
+        words = self._add_details(words, family)
+        if self._lists["before"] and chance() < 0.10:
+            words = choice(self._lists["before"]).split() + words
+        if self._lists["after"] and chance() < 0.08:
+            words = [*words, BREAK, *choice(self._lists["after"]).split()]
+        if example.source == "lexicon" and self._causes and self._lists["cause"] and chance() < 0.10:
+            words = [*words, BREAK, *choice(self._lists["cause"]).split(), *choice(self._causes)]
+        if example.source == "lexicon" and chance() < 0.06 and "history" not in words and "status" not in words:
+            history = History.FAMILY if chance() < 0.2 else History.PERSONAL
+            code = self._rules.after_history(self._ontology._codes[self._families.rows[family]], history)
+            found = self._families.find(code)
+            return choice(_HISTORY_CUES[history]).split() + words, family if found is None else found
+        return words, family
+
+    def _add_details(self, words: list[str], family: int) -> list[str]:
+        chance, choice = self._rng.random, self._rng.choice
+        if SIDE_WORDS.keys().isdisjoint(words) and chance() < (0.35 if self._families.sided[family] else 0.03):
+            words = choice(_SIDES) + words if chance() < 0.6 else [*words, BREAK, *choice(_SIDES)]
+        extensions = self._extensions[self._ontology._extension_set[self._families.rows[family]]]
+        if extensions and chance() < 0.25 and "encounter" not in words:
+            words = [*words, BREAK, *choice(extensions)]
+        return words
+
+    def _substitute(self, words: list[str], table: dict[str, list[tuple[list[str], list[str]]]]) -> list[str]:
+        options = [
+            (start, len(phrase), replacements)
+            for start, word in enumerate(words)
+            for phrase, replacements in table.get(word, ())
+            if words[start : start + len(phrase)] == phrase
+        ]
+        if not options:
+            return words
+        start, length, replacements = self._rng.choice(options)
+        return [*words[:start], *self._rng.choice(replacements).split(), *words[start + length :]]
+
+    def _misspell(self, words: list[str]) -> list[str]:
+        """A typing error, a clipped word, or one with its vowels left out."""
+        position = self._rng.randrange(len(words))
+        word = words[position]
+        if len(word) < 6 or word.startswith(_NEVER_SHORTENED):
+            return words
+        cut = self._rng.randrange(3, len(word) - 1)
+        changed = self._rng.choice(
+            [
+                word[: cut + 1],
+                word[: cut + 1],
+                word[:cut] + "".join(letter for letter in word[cut:] if letter not in "aeiou"),
+                word[:1] + "".join(letter for letter in word[1:] if letter not in "aeiou"),
+                word[:cut] + word[cut + 1 :],
+                word[:cut] + self._rng.choice(_LETTERS) + word[cut + 1 :],
+                word[:cut] + word[cut + 1] + word[cut] + word[cut + 2 :],
+            ]
+        )
+        return [*words[:position], changed, *words[position + 1 :]]
+
+
+def _by_phrase(pairs: Iterator[tuple[str, ...]]) -> dict[str, list[tuple[list[str], list[str]]]]:
+    """Each phrase with its replacements, under its first word."""
+    replacements = defaultdict(list)
+    for phrase, replacement in pairs:
+        replacements[phrase].append(replacement)
+    table = defaultdict(list)
+    for phrase, options in replacements.items():
+        if phrase:
+            table[phrase.split()[0]].append((phrase.split(), options))
+    return dict(table)

@@ -1,0 +1,25 @@
+"""The `pretrain` step."""
+
+import random
+from pathlib import Path
+
+from ..bundle import Bundle
+from ..comaid.pretraining import nearest_concept_words, pretrain, weave
+from ..storage import Arrays, prefixed, section
+from ..text.cues import mark_negated
+from . import corpus
+
+
+def pretrain_words(prepared: Path, *, width: int, epochs: int, seed: int) -> dict[str, Arrays]:
+    """The embeddings that COM-AID starts from, and the table that queries are rewritten by."""
+    bundle = Bundle.read(prepared / corpus.MODEL)
+    sentences = [mark_negated(line.split()) for line in (prepared / corpus.UNLABELLED).read_text("utf8").splitlines()]
+    for example in corpus.read_examples(prepared):
+        sentences.append(weave(mark_negated(example.words), f"#{example.family}"))
+    random.Random(seed).shuffle(sentences)
+    print(f"Pre-training words on {len(sentences):,} snippets", flush=True)
+    embeddings = pretrain(sentences, bundle.vocabulary, width=width, epochs=epochs, seed=seed)
+    neighbours: Arrays = {}
+    for index, mask in section("in", bundle["vocabulary"]).items():
+        neighbours |= prefixed(index, nearest_concept_words(embeddings, bundle.vocabulary, mask.astype(bool)))
+    return {"embeddings": {"words": embeddings}, "neighbours": neighbours}
