@@ -16,9 +16,9 @@ vars:
   sides: fold
   width: 64
   pretrain_epochs: 10
-  vector_steps: 3000
+  vector_steps: 4000
   disck_mentions: 20000
-  train_steps: 6000
+  train_steps: 4000
   package_name: ncl_icd10cm
   package_version: 0.1.0
 

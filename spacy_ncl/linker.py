@@ -15,7 +15,7 @@ from .errors import NclError
 from .link import Candidate, Link
 from .ontology.ranges import CodeFilter
 from .ontology.typed import TypedCode, find_typed_code
-from .processes import guard_against_fork
+from .processes import limit_worker_threads
 from .ranking.prior import CountPrior
 from .ranking.protocol import RankerFactory, merge_answers, reweigh
 from .stages import default_generator, default_ranker, default_rewriter
@@ -58,7 +58,7 @@ class Linker:
     """Safe to call from several threads."""
 
     def __init__(self, bundle: Bundle, settings: Settings) -> None:
-        guard_against_fork()
+        limit_worker_threads()
         self.bundle, self.settings = bundle, settings
         self._ontology, self._coder = bundle.ontology, bundle.coder
         self._filter = CodeFilter(self._ontology, settings.include_codes, settings.exclude_codes)
@@ -75,7 +75,7 @@ class Linker:
     def link(self, texts: Iterable[str]) -> Iterator[Link]:
         stream, size = iter(texts), BATCH_SIZE
         while chunk := list(islice(stream, size)):
-            guard_against_fork()
+            limit_worker_threads()
             for text in chunk:
                 if not isinstance(text, str):
                     raise NclError(f"A mention must be a string, not {type(text).__name__}; use '' for a missing one.")
@@ -150,6 +150,8 @@ class Linker:
         rewritten = self.rewriter.spell_out(query)
         if not candidates:
             return self._abstain(text, "no_candidates", rewritten)
+        if self.bundle.rules.is_no_diagnosis(text):
+            candidates = tuple(candidate._replace(confidence=0.0) for candidate in candidates)
         code, description, confidence, _ = candidates[0]
         if confidence < self.threshold:
             return self._abstain(text, "low_confidence", rewritten, candidates)

@@ -1,5 +1,6 @@
 """Where this process runs torch: its threads and its device."""
 
+import multiprocessing
 import os
 
 import torch
@@ -7,11 +8,16 @@ from thinc.api import require_gpu
 
 from .errors import NclError
 
-_last_process = os.getpid()
+# A spawned worker imports this module itself, so it cannot tell by its id that it is a worker.
+_last_process = None if multiprocessing.parent_process() else os.getpid()
 
 
-def guard_against_fork() -> None:
-    """A forked child inherits torch's thread pool without its threads, and would wait for them for ever."""
+def limit_worker_threads() -> None:
+    """Gives a worker process one thread.
+
+    A forked child inherits torch's thread pool without its threads, and would wait for them for ever. Spawned
+    workers would each take every core.
+    """
     global _last_process
     if _last_process != os.getpid():
         _last_process = os.getpid()

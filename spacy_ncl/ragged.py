@@ -38,6 +38,8 @@ def pad(rows: list[list[int]], filler: int) -> np.ndarray:
 def first_occurrence(values: np.ndarray) -> np.ndarray:
     """For each cell, the first column of its row that holds the same value."""
     width = values.shape[1]
+    if values.size * width <= 1 << 16:
+        return (values[:, :, None] == values[:, None]).argmax(2)
     ordered, columns = np.divmod(np.sort(values * width + np.arange(width), 1), width)
     starts = np.where(np.diff(ordered, axis=1, prepend=ordered[:, :1] - 1) != 0, np.arange(width), 0)
     rows = np.arange(len(values))[:, None]

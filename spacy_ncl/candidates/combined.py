@@ -18,7 +18,9 @@ class Combined:
 
     def propose(self, batch: Batch, depth: int) -> Proposals:
         proposals = [generator.propose(batch, depth) for generator in self._generators]
-        families, scores = (np.stack(each, 2).reshape(len(batch), -1) for each in zip(*proposals, strict=True))
+        families, scores = (
+            np.array(each).transpose(1, 2, 0).reshape(len(batch), -1) for each in zip(*proposals, strict=True)
+        )
         rows = np.arange(len(batch))[:, None]
         families[first_occurrence(families) != np.arange(families.shape[1])] = EMPTY
         kept = (families == EMPTY).argsort(1, kind="stable")[:, :depth]

@@ -8,9 +8,8 @@ import torch
 
 from .protocol import EMPTY
 
-_BLOCK = 32
-_CHUNK = 128  # Queries at a time: their scores should stay in the processor's cache.
-_LOWEST = -(1 << 24)
+_BLOCK = 16
+_CHUNK = 64  # Queries at a time: their scores should stay in the processor's cache.
 
 
 @cache
@@ -25,8 +24,9 @@ class NearestNeighbours:
     def __init__(self, vectors: np.ndarray, device: torch.device) -> None:
         self._count = len(vectors)
         self._integer = device.type == "cpu" and _has_fast_int8()
-        if self._count % _BLOCK:
-            vectors = np.pad(vectors, ((0, -self._count % _BLOCK), (0, 0)))
+        self._blocks = self._count // _BLOCK
+        self._members = np.arange(_BLOCK) * self._blocks
+        self._leftover = np.arange(self._blocks * _BLOCK, self._count)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The given NumPy array is not writable")
             self._vectors = torch.from_numpy(vectors).to(device, torch.int8 if self._integer else torch.float32)
@@ -37,19 +37,29 @@ class NearestNeighbours:
         found = min(depth, self._count)
         for start in range(0, len(queries) if found else 0, _CHUNK):
             chunk = slice(start, start + _CHUNK)
-            rows[chunk, :found], products[chunk, :found] = self._search(torch.from_numpy(queries[chunk]), found)
+            rows[chunk, :found], products[chunk, :found] = self._search(queries[chunk], found)
         return rows, products
 
-    def _search(self, queries: torch.Tensor, depth: int) -> tuple[np.ndarray, np.ndarray]:
-        if self._integer:
-            products = torch._int_mm(queries, self._vectors.T)
+    def _search(self, queries: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
+        products = self._products(torch.from_numpy(queries)).numpy()
+        each = np.arange(len(queries))[:, None]
+        if self._blocks > depth:
+            # The best products lie in the blocks with the best maxima, and a maximum is far cheaper than a selection.
+            maxima = products[:, : self._blocks * _BLOCK].reshape(len(queries), _BLOCK, -1).max(1)
+            chosen = maxima.argpartition(-depth, 1)[:, -depth:]
+            rows = np.empty((len(queries), depth * _BLOCK + len(self._leftover)), np.int64)
+            rows[:, : depth * _BLOCK] = (chosen[:, :, None] + self._members).reshape(len(queries), -1)
+            rows[:, depth * _BLOCK :] = self._leftover
         else:
-            products = queries.to(self._vectors) @ self._vectors.T
-        products[:, self._count :] = _LOWEST
-        # The best products lie in the blocks with the best maxima, and a maximum is far cheaper than a selection.
-        blocks = products.view(len(queries), _BLOCK, -1)
-        block_count = blocks.shape[2]
-        chosen = blocks.amax(1).topk(min(depth, block_count), sorted=False).indices
-        rows = (chosen[:, :, None] + torch.arange(_BLOCK, device=chosen.device) * block_count).flatten(1)
-        best, positions = products.gather(1, rows).topk(depth)
-        return rows.gather(1, positions).cpu().numpy(), best.cpu().numpy()
+            rows = np.arange(self._count)[None]
+        # Product and row in one integer, so that ties go to the first row.
+        packed = rows - (products[each, rows].astype(np.int64) << 32)
+        packed.sort(1)
+        return packed[:, :depth] & 0xFFFFFFFF, -(packed[:, :depth] >> 32)
+
+    def _products(self, queries: torch.Tensor) -> torch.Tensor:
+        if not self._integer:
+            return (queries.to(self._vectors) @ self._vectors.T).cpu()
+        if len(queries) == 1:
+            return torch._int_mm(self._vectors, queries.view(-1, 1)).view(1, -1)
+        return torch._int_mm(queries, self._vectors.T)

@@ -18,7 +18,7 @@ class TfIdf:
         self._index = InvertedIndex(arrays, allowed)
 
     def propose(self, batch: Batch, depth: int) -> Proposals:
-        rows, terms, _ = batch.terms
+        rows, terms, *_ = batch.terms
         squares = self._idf[terms] ** 2
-        norms = np.sqrt(np.bincount(rows, squares, len(batch))).clip(1e-6)
+        norms = np.sqrt(np.bincount(rows, squares, len(batch))) + 1e-9
         return self._index.search(rows, terms, squares / norms[rows], (len(batch), depth))

@@ -19,7 +19,7 @@ def unit_scale(width: int) -> float:
 
 
 def quantise_unit(vectors: np.ndarray) -> np.ndarray:
-    norms = np.sqrt((vectors * vectors).sum(-1, keepdims=True)).clip(1e-9)
+    norms = np.sqrt((vectors * vectors).sum(-1, keepdims=True)) + 1e-9
     return np.rint(vectors * (unit_scale(vectors.shape[-1]) / norms)).clip(-127, 127).astype(np.int8)
 
 
@@ -32,7 +32,7 @@ class VectorSpace:
         self.unit = unit_scale(self.concepts.shape[1]) ** 2
 
     def encode(self, batch: Batch) -> np.ndarray:
-        """For each query, the vector of the whole and the vector of its head."""
+        """The vectors of the whole queries, and those of their heads."""
         if batch.vectors is None:
             tokens = self._rows("words", batch.ids)
             unknown = ((batch.ids < 0) | (batch.ids >= len(self._arrays["words"]))).nonzero()[0]
@@ -44,15 +44,15 @@ class VectorSpace:
             pairs, known = look_up(self._arrays["pair_keys"], keys)
             tokens[positions[known]] += self._rows("pairs", pairs[known])
             # Each query's head, then its tail. The row of zeros gives the last query's empty tail a place to start.
-            bounds = np.stack([batch.starts, batch.starts + batch.head_lengths], 1)
+            bounds = np.array([batch.starts, batch.starts + batch.head_lengths]).T
             sums = np.add.reduceat(np.concatenate([tokens, tokens[:1] * 0]), bounds.ravel())
             head, tail = sums[::2], sums[1::2] * (batch.head_lengths < batch.lengths)[:, None]
-            batch.vectors = quantise_unit(np.stack([head + TAIL_WEIGHT * tail, head], 1))
+            batch.vectors = quantise_unit(np.array([head + TAIL_WEIGHT * tail, head], np.float32))
         return batch.vectors
 
     def cosines(self, batch: Batch, families: np.ndarray) -> np.ndarray:
         """Shaped (query, family, whole or head)."""
-        queries = self.encode(batch).astype(np.float32).transpose(0, 2, 1)
+        queries = self.encode(batch).astype(np.float32).transpose(1, 2, 0)
         return self.concepts[families].astype(np.float32) @ queries / self.unit
 
     def _rows(self, table: str, rows: np.ndarray) -> np.ndarray:
@@ -70,7 +70,7 @@ class LearnedVectors:
         )
 
     def propose(self, batch: Batch, depth: int) -> Proposals:
-        queries = np.ascontiguousarray(self._space.encode(batch)[:, 0])
+        queries = self._space.encode(batch)[0]
         rows, products = self._neighbours.search(queries, depth)
         rows[~queries.any(1)] = EMPTY
         return Proposals(self._families[rows], products / self._space.unit)

@@ -2,6 +2,7 @@
 
 from collections.abc import Set
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,11 @@ _SAYS = {
     **dict.fromkeys(["tophi", "tophaceous"], "tophus"),
     **{"!tophi": "!tophus", "od": "right", "os": "left", "both": "bilateral", "compound": "open"},
 }
+_SAYS_TOGETHER = {
+    **dict.fromkeys([("late", "effect"), ("late", "effects")], "sequela"),
+    ("other", "fetus"): "otherfetus",
+    **{("fetus", number): f"fetus{number}" for number in "12345"},
+}
 
 
 class Details(NamedTuple):
@@ -38,6 +44,10 @@ class Coder:
         self._extension_set = ontology._arrays["extension_set"]
         self._titles = [[extension.title for extension in each] for each in ontology._extension_sets]
         self._telling = [distinguishing_tokens(titles) for titles in self._titles]
+        # Forms clip long words, as in "intermed dry stage".
+        words = sorted(frozenset().union(*self._telling))
+        self._says = {word[:length]: word for word in words for length in range(6, len(word))}
+        self._says |= {word: word for word in words} | _SAYS
         self._choose = lru_cache(maxsize=4096)(self._choose_extension)
 
     def answers(self, batch: Batch, pool: np.ndarray) -> np.ndarray:
@@ -51,7 +61,7 @@ class Coder:
         positions, columns = sets.nonzero()
         if len(positions):
             needed, inverse = np.unique(positions * len(self._titles) + sets[positions, columns], return_inverse=True)
-            stated = {position: _stated(batch.queries[position]) for position in set(positions.tolist())}
+            stated = {position: self._stated(batch.queries[position]) for position in set(positions.tolist())}
             pairs = (divmod(each, len(self._titles)) for each in needed.tolist())
             slots = [self._choose(each, self._telling[each] & stated[position]) for position, each in pairs]
             answers[positions, columns] += np.array(slots)[inverse]
@@ -69,7 +79,7 @@ class Coder:
     def details(self, answer: int, query: Query) -> Details:
         row, slot = divmod(answer, SLOTS)
         forms = self._families.forms[self._families.of_row[row]].tolist()
-        stated = _stated(query)
+        stated = self._stated(query)
         defaulted, additional = [], self._rules.companions(self._ontology._codes[row], stated)
         sided = forms[Side.RIGHT] != forms[Side.LEFT]
         if query.side is Side.UNSTATED and (sided or row in self._families.stand_ins):
@@ -96,6 +106,11 @@ class Coder:
     def _after_history(self, row: int, query: Query) -> int:
         return self._ontology._require(self._rules.after_history(self._ontology._codes[row], query.history))[0]
 
-
-def _stated(query: Query) -> frozenset[str]:
-    return frozenset(_SAYS.get(token, token) for token in query.tokens)
+    def _stated(self, query: Query) -> frozenset[str]:
+        """The query's tokens, as the titles of extensions would say them."""
+        stated = [self._says.get(token, token) for token in query.tokens]
+        if "late" in stated or "fetus" in stated:
+            stated += [_SAYS_TOGETHER.get(pair, "") for pair in pairwise(stated)]
+        if "reduction" in stated:  # An open reduction is an operation, and not an open fracture.
+            stated = [word for word, after in pairwise([*stated, ""]) if (word, after) != ("open", "reduction")]
+        return frozenset(stated)

@@ -13,14 +13,18 @@ _FREE = frozenset(
     + ["initial", "closed", "displaced", "routine", "accidental", "unintentional"]
 )
 # Finding these in the text is no sign that a title is the right one.
-_WEAK = frozenset(["of", "the", "and", "or", "in", "for", "to", "with", "encounter", "type", "stage", "fracture"])
+_WEAK = frozenset(
+    ["of", "the", "and", "or", "in", "for", "to", "with", "encounter", "type", "stage", "fracture", "eye"]
+)
 _COSTLY = {"other": 1.5, "sequela": 2.5, "with": 0.25}
 _normalise = Normaliser({})
 
 
 @lru_cache(maxsize=4096)
 def _title_tokens(title: str) -> frozenset[str]:
-    return frozenset(mark_negated(_normalise(re.sub(r"\[.*?\]", "", title))))
+    title = re.sub(r"\[.*?\]|not applicable or", "", title)
+    # One token, so that "1 fetus or more" does not state "fetus 1".
+    return frozenset(mark_negated(_normalise(re.sub(r"(fetus) (\d)$|(other) (fetus)$", r"\1\2\3\4", title))))
 
 
 def _fit(title: Iterable[str], stated: Set[str]) -> float:

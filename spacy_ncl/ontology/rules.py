@@ -1,4 +1,4 @@
-"""Coding rules that are tables of code ranges: history codes and companion codes."""
+"""Coding rules that are tables: history codes, companion codes and text that is no diagnosis."""
 
 from collections.abc import Sequence, Set
 from typing import Any
@@ -33,6 +33,13 @@ class Rules:
         self._history = RangeTable(tables["history"])
         self._companions = RangeTable(tables["companions"])
         self.shared_with_other_system = frozenset(tables["shared_with_other_system"])
+        self._everyday_words = frozenset(tables["everyday_words"])
+        self._not_diagnoses = frozenset(tables["not_diagnoses"])
+
+    def is_no_diagnosis(self, text: str) -> bool:
+        """Whether the text is a listed drug, name or filler, or a word like "all" that is a disease only in capitals."""
+        folded = text.strip(" .").lower()
+        return not text.isupper() if folded in self._everyday_words else folded in self._not_diagnoses
 
     def after_history(self, code: str, history: History) -> str:
         """The code for a personal or family history of a condition. A lasting condition keeps its own."""

@@ -41,16 +41,16 @@ def _look_up(typed: str, ontology: Ontology, rules: Rules) -> TypedCode:
     if typed not in ontology:
         spelling = bare(typed)
         prefix = next((spelling[:n] for n in range(len(spelling) - 1, 2, -1) if spelling[:n] in ontology), None)
-        return TypedCode(typed.upper(), _choices(prefix, ontology) if prefix else [], "unknown_code")
+        return TypedCode(typed.upper(), billable_choices(prefix, ontology) if prefix else [], "unknown_code")
     concept = ontology[typed]
     if not concept.billable:
-        return TypedCode(concept.code, _choices(concept.code, ontology), "incomplete_code")
+        return TypedCode(concept.code, billable_choices(concept.code, ontology), "incomplete_code")
     return TypedCode(
         concept.code, [concept.code], "ambiguous_code" if concept.code in rules.shared_with_other_system else None
     )
 
 
-def _choices(code: str, ontology: Ontology) -> list[str]:
+def billable_choices(code: str, ontology: Ontology) -> list[str]:
     row, _ = ontology._require(code)
     leaf = ontology._billable_codes(default_leaf(ontology, row, frozenset()))
     default = leaf[best_title([ontology[each].description for each in leaf], frozenset())]

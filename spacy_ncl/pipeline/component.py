@@ -20,7 +20,7 @@ from ..errors import NclError
 from ..link import NIL, Link
 from ..linker import MAX_CHARACTERS, Settings
 from ..ontology.tree import Ontology
-from ..processes import guard_against_fork
+from ..processes import limit_worker_threads
 from ..ranking.prior import CountPrior
 from . import checks, extension, registered  # noqa: F401  (`registered` fills spaCy's registries)
 from .scorer import gold_codes
@@ -200,7 +200,7 @@ class NclLinker(TrainablePipe):
         spans = [span for each in examples for span in self._spans(each.reference) if span.kb_id_ not in ("", NIL)]
         if not spans:
             return losses
-        guard_against_fork()
+        limit_worker_threads()
         objective = self._slot.objective()
         inputs = objective.inputs([(span.text[:MAX_CHARACTERS], gold_codes(span)) for span in spans])
         if inputs is None:

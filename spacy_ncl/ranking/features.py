@@ -12,6 +12,7 @@ from .profiles import ALIAS_FEATURES, CONTEXTS, TERM_FEATURES, Profiles
 from .protocol import softmax
 
 _SHARPNESS = 16.0
+_SIDE_FEATURES = 6
 
 FEATURES = (
     *TERM_FEATURES,
@@ -19,7 +20,7 @@ FEATURES = (
     *("vector", "head_vector", "vector_share", "category_share"),
     *("cosine_gap", "vector_gap", "head_vector_gap", "covered_gap"),
     *("frequency", "alias_count", "labelled_count", "lexicon_count"),
-    *("side_taken", "side_defaulted", "side_lacking", "side_agrees", "side_differs"),
+    *("side_taken", "side_defaulted", "side_lacking", "side_agrees", "side_differs", "side_unused"),
     *(f"{context}_{where}" for where in ("assumed", "ignored") for context in CONTEXTS),
     *("length", "unknown_words", "corrected_words", "has_tail", "has_history", "not_a_diagnosis"),
 )
@@ -31,20 +32,22 @@ class Features:
         self._arrays, families = self._profiles.arrays, bundle.families
         self._categories = self._arrays["categories"]
         self._commonness = self._arrays["commonness"].astype(np.float32).T.copy()
-        # For each family and stated side, the five side features as bits.
+        # For each family and stated side, the side features as bits.
         side, title = np.arange(len(Side)), self._arrays["title_side"][:, None]
         sided, lacking = families.sided[:, None], families.forms == MISSING
         flags = [sided & (side > 0), sided & (side == 0), lacking]
         flags += [~sided & (title > 0) & (title == side), ~sided & (title > 0) & (title != side)]
+        has_sided_kin = np.isin(self._categories, self._categories[families.sided])[:, None]
+        flags.append(~sided & (title == 0) & (side > 0) & has_sided_kin)
         self._side_bits = np.packbits(flags, 0, bitorder="little")[0]
 
     def __call__(self, batch: Batch, pool: np.ndarray) -> np.ndarray:
         """FEATURES, each shaped like the pool."""
-        filled, pool = pool != EMPTY, pool.clip(0)
+        filled, pool = pool != EMPTY, np.maximum(pool, 0)
         match = self._profiles.match(batch, pool)
         terms, aliases = match.term_features(), match.alias_features()
 
-        cosines = self._space.cosines(batch, np.column_stack([pool, np.full(len(pool), -1)])).astype(np.float64)
+        cosines = self._space.cosines(batch, np.concatenate([pool, pool[:, :1] * 0 - 1], 1)).astype(np.float64)
         vector, head_vector, not_a_diagnosis = cosines[:, :-1, 0], cosines[:, :-1, 1], cosines[:, -1, 0]
         share = softmax(np.where(filled, _SHARPNESS * vector, -np.inf))
         categories = self._categories[pool]
@@ -55,7 +58,9 @@ class Features:
         stated = np.bitwise_or.reduceat(self._arrays["word_contexts"][batch.ids], batch.starts)[:, None]
         assumed = self._arrays["family_contexts"][pool]
         bits = self._side_bits[pool, batch.sides[:, None]].astype(np.int64)
-        bits |= (assumed & ~stated).astype(np.int64) << 5 | (stated & ~assumed).astype(np.int64) << 5 + len(CONTEXTS)
+        bits |= (assumed & ~stated).astype(np.int64) << _SIDE_FEATURES | (stated & ~assumed).astype(
+            np.int64
+        ) << _SIDE_FEATURES + len(CONTEXTS)
         flags = np.unpackbits(bits.astype("<i8")[None].view(np.uint8).reshape(*pool.shape, 8), 2, bitorder="little")
 
         of_query = np.array(
@@ -75,7 +80,7 @@ class Features:
                 [2 * vector, 2 * head_vector, share, category_share],
                 gaps,
                 self._commonness[:, pool],
-                flags.transpose(2, 0, 1)[: 5 + 2 * len(CONTEXTS)],
-                np.broadcast_to(of_query[..., None], (len(of_query), *pool.shape)),
+                flags.transpose(2, 0, 1)[: _SIDE_FEATURES + 2 * len(CONTEXTS)],
+                of_query[..., None].repeat(pool.shape[1], 2),
             ]
         )

@@ -15,29 +15,29 @@ POOL = 24
 # COM-AID rescores this many, unless the runner-up has less than CLOSE of the leader's probability.
 RESCORED = 4
 CLOSE = 0.1
+_HOPELESS = 0.05
 
 
 def network_logits(weights: Arrays, features: np.ndarray) -> np.ndarray:
-    flat = features.reshape(len(features), -1).T
-    hidden = flat @ weights["hidden"]
-    hidden += weights["hidden_bias"]
-    logits = np.maximum(hidden, 0, out=hidden) @ weights["output"] + flat @ weights["direct"] + weights["bias"]
-    return logits.reshape(features.shape[1:])
+    # One small product for each query. A single large one would wake BLAS's threads to compete with torch's.
+    by_query = features.transpose(1, 0, 2)
+    hidden = weights["hidden"].T @ by_query
+    hidden += weights["hidden_bias"][:, None]
+    return weights["output"] @ np.maximum(hidden, 0, out=hidden) + weights["direct"] @ by_query + weights["bias"]
 
 
 def close_calls(probabilities: np.ndarray, *, every_row: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """The rows that COM-AID could change, and the columns of their leaders."""
-    leaders = (-probabilities.round(12)).argsort(1, kind="stable")[:, :RESCORED]
-    first, second = np.take_along_axis(probabilities, leaders[:, :2], 1).T
-    rows = ((second > CLOSE * first) & (first > 0.05) | every_row).nonzero()[0]
-    return rows, leaders[rows]
+    second, first = np.sort(probabilities, 1)[:, -2:].T
+    rows = ((second > CLOSE * first) & (first > _HOPELESS) | every_row).nonzero()[0]
+    return rows, (-probabilities[rows].round(12)).argsort(1, kind="stable")[:, :RESCORED]
 
 
 def calibrate(probabilities: np.ndarray, slope: float, intercept: float) -> np.ndarray:
     """Platt scaling of the best code's probability. The others shrink if they must, to stay below it and within 1."""
-    best = probabilities[:, :1].clip(1e-9, 1 - 1e-9)
+    best = np.minimum(np.maximum(probabilities[:, :1], 1e-9), 1 - 1e-9)
     scaled = 1 / (1 + np.exp(-slope * np.log(best / (1 - best)) - intercept))
-    confidences = probabilities * np.minimum(scaled / best, (1 - scaled) / (1 - best)).clip(max=1)
+    confidences = probabilities * np.minimum(np.minimum(scaled / best, (1 - scaled) / (1 - best)), 1)
     confidences[:, :1] = scaled * (probabilities[:, :1] > 0)
     return confidences
 

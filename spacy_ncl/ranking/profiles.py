@@ -8,6 +8,8 @@ from ..text.query import Batch
 
 IN_TITLE = 1
 IN_ANCESTORS = 2
+_FIELD = 21
+_UNIT = 256
 
 # What a code may assume and a text may state. A mismatch either way is a ranking feature.
 CONTEXTS = {
@@ -27,7 +29,7 @@ CONTEXTS = {
     "acute": "acute",
     "chronic": "chronic",
     "complication": "with complicating complicated",
-    "other": "other specified",
+    "other": "other specified nec",
     "unspecified": "unspecified nos",
     "elsewhere": "elsewhere underlying",
 }
@@ -35,6 +37,7 @@ CONTEXTS = {
 TERM_FEATURES = (
     "covered",
     "head_covered",
+    "lead_covered",
     "in_title",
     "in_titles",
     "uncovered_terms",
@@ -45,17 +48,26 @@ TERM_FEATURES = (
     "opposed",
     "details_stated",
 )
-ALIAS_FEATURES = ("cosine", "trusted_cosine", "head_cosine", "contained", "head_contained", "exact", "near_aliases")
+ALIAS_FEATURES = (
+    "cosine",
+    "head_cosine",
+    "trusted_cosine",
+    "contained",
+    "head_contained",
+    "lead_contained",
+    "exact",
+    "near_aliases",
+)
 
 
 class Profiles:
     def __init__(self, bundle: Bundle) -> None:
         self.arrays = arrays = bundle["profiles"]
-        self._term_count = bundle.vocabulary.term_count
-        self._idf = arrays["idf"].astype(np.float64)
-        self._holder_starts = starts_of(arrays["counts"]).astype(np.int32)
-        self._sizes = arrays["family_sizes"].astype(np.int64)
-        self.alias_starts = starts_of(self._sizes)
+        self.term_count = bundle.vocabulary.term_count
+        self.idf = arrays["idf"].astype(np.float64)
+        self.holder_starts = starts_of(arrays["counts"]).astype(np.int32)
+        self.sizes = arrays["family_sizes"].astype(np.int64)
+        self.alias_starts = starts_of(self.sizes)
 
     def match(self, batch: Batch, pool: np.ndarray) -> "Match":
         return Match(self, batch, pool)
@@ -66,12 +78,13 @@ class Match:
 
     def __init__(self, profiles: Profiles, batch: Batch, pool: np.ndarray) -> None:
         self._profiles, self._pool, arrays = profiles, pool, profiles.arrays
-        self._rows, self._terms, in_head = batch.terms
-        self._in_head = in_head[:, None]
+        self._rows, self._terms, in_head, in_lead = batch.terms
+        # Whether each term is in the whole query, in its head and in its lead.
+        self._spans = np.array([np.ones_like(in_head), in_head, in_lead])
         self._families = pool[self._rows]
-        self._keys, self._found = look_up(arrays["keys"], self._families * profiles._term_count + self._terms[:, None])
+        self._keys, self._found = look_up(arrays["keys"], self._families * profiles.term_count + self._terms[:, None])
         self._counts = arrays["counts"][self._keys] * self._found
-        self._idf = profiles._idf[self._terms][:, None]
+        self._idf = profiles.idf[self._terms][:, None]
         is_detail = (arrays["term_details"][self._terms][:, None] & arrays["family_details"][self._families]) != 0
         # A side or an encounter is chosen later, so it need not be matched here.
         self._is_detail = is_detail & (self._counts == 0)
@@ -83,98 +96,93 @@ class Match:
         arrays, weights = self._profiles.arrays, self._weights
         flags = arrays["flags"][self._keys] * self._found
         in_title = flags & IN_TITLE
-        covered = weights * self._found
-        shares = self._counts / (self._profiles._sizes[self._families] + 1)
-        total, head, covered, head_covered, titled, lineage, uncovered, likelihood, usual, opposed, details = self._sum(
-            weights,
-            weights * self._in_head,
-            covered,
-            covered * self._in_head,
-            weights * in_title,
-            weights * (flags > 0),
-            ~(self._found | self._is_detail),
-            weights * np.log(shares + 0.01),
-            self._idf * shares**2,
-            self._opposed() & (in_title == 0),
-            self._is_detail,
+        shares = self._counts / (self._profiles.sizes[self._families] + 1)
+        by_span = weights * self._spans[..., None]
+        totals = self._sum(by_span) + 1e-6
+        titled, lineage, uncovered, likelihood, usual, opposed, details = self._sum(
+            np.array(
+                [
+                    weights * in_title,
+                    weights * (flags > 0),
+                    ~(self._found | self._is_detail),
+                    weights * np.log(shares + 0.01),
+                    self._idf * shares**2,
+                    self._opposed() & (in_title == 0),
+                    self._is_detail,
+                ]
+            )
         )
-        total, title = total + 1e-6, arrays["title_mass"][self._pool] + 1e-6
+        title = arrays["title_mass"][self._pool] + 1e-6
         return np.array(
             [
-                covered / total,
-                head_covered / (head + 1e-6),
-                titled / total,
-                lineage / total,
-                uncovered.clip(0, 4) / 2,
-                likelihood / total / 2,
+                *(self._sum(by_span * self._found) / totals),
+                titled / totals[0],
+                lineage / totals[0],
+                np.minimum(uncovered, 4) / 2,
+                likelihood / totals[0] / 2,
                 titled / title,
-                np.log1p((title - titled).clip(0) / 8),
-                np.log1p((arrays["usual_mass"][self._pool] - usual).clip(0) / 2),
-                opposed.clip(0, 2),
-                details.clip(0, 3) / 2,
+                np.log1p(np.maximum(title - titled, 0) / 8),
+                np.log1p(np.maximum(arrays["usual_mass"][self._pool] - usual, 0) / 2),
+                np.minimum(opposed, 2),
+                np.minimum(details, 3) / 2,
             ]
         )
 
     def alias_features(self) -> np.ndarray:
         """ALIAS_FEATURES, each shaped like the pool."""
         features = np.zeros((len(ALIAS_FEATURES), self._pool.size))
-        pairs, aliases, shared, head_shared = self._shared_mass()
+        pairs, aliases, shared = self._shared_mass()
         if len(pairs):
-            squares = self._weights**2
-            whole, head = (mass.ravel()[pairs] + 1e-6 for mass in self._sum(squares, squares * self._in_head))
+            masses = self._sum(self._weights**2 * self._spans[..., None]).reshape(3, -1) + 1e-6
             own = self._profiles.arrays["alias_mass"][aliases]
-            cosine = shared / np.sqrt(own * whole)
+            # Divided by the query's mass only once the best alias is known, as there are far fewer pairs than aliases.
+            projections = shared[:2] / np.sqrt(own)
+            trusted = projections[0] * self._profiles.arrays["alias_trusted"][aliases]
             first = run_starts(pairs)
-            best = np.maximum.reduceat(
-                [
-                    cosine,
-                    cosine * self._profiles.arrays["alias_trusted"][aliases],
-                    head_shared / np.sqrt(own * head),
-                    shared / whole * (shared > 0.999 * own),
-                    head_shared / head * (head_shared > 0.999 * own),
-                ],
-                first,
-                axis=1,
-            )
-            features[:, pairs[first]] = [*best, best[0] > 0.999, np.log1p(np.add.reduceat(cosine**4, first))]
+            best = np.maximum.reduceat(np.vstack([projections, trusted, shared * (shared > 0.998 * own)]), first, 1)
+            crowd = np.add.reduceat(np.square(np.square(projections[0])), first)
+            masses = masses[:, pairs[first]]
+            cosines = best[:3] / np.sqrt(masses[[0, 1, 0]])
+            found = [*cosines, *(best[3:] / masses), cosines[0] > 0.998, np.log1p(crowd / masses[0] ** 2)]
+            features[:, pairs[first]] = found
         return features.reshape(-1, *self._pool.shape)
 
     def nearest_aliases(self) -> dict[int, int]:
         """By position in the flattened pool, the number of the alias nearest to the query."""
-        pairs, aliases, shared, _ = self._shared_mass()
-        order = (shared / np.sqrt(self._profiles.arrays["alias_mass"][aliases])).argsort(kind="stable")
+        pairs, aliases, shared = self._shared_mass()
+        order = (shared[0] / np.sqrt(self._profiles.arrays["alias_mass"][aliases])).argsort(kind="stable")
         return dict(zip(pairs[order].tolist(), aliases[order].tolist(), strict=True))
 
     def _shared_mass(self) -> tuple[np.ndarray, ...]:
-        """For each alias that shares a term: its place in the pool, its number, and the squared weights shared."""
+        """For each alias that shares a term: its place in the pool, its number, and the squared weights in each span."""
         profiles = self._profiles
         term, column = self._counts.nonzero()
         counts = self._counts[term, column].astype(np.int64)
-        holders = profiles.arrays["holders"][expand(profiles._holder_starts[self._keys[term, column]], counts)]
-        sizes = profiles._sizes[self._pool].ravel()
+        holders = profiles.arrays["holders"][expand(profiles.holder_starts[self._keys[term, column]], counts)]
+        # The three sums lie side by side in one integer, and take one pass.
+        squares = np.rint(self._idf[:, 0] ** 2 * _UNIT).astype(np.int64)
+        packed = squares * (self._spans * (1 << _FIELD * np.arange(3))[:, None]).sum(0)
+        sizes = profiles.sizes[self._pool].ravel()
         offsets = starts_of(sizes)
+        sums = np.zeros(offsets[-1], np.int64)
         cells = offsets[self._rows[term] * self._pool.shape[1] + column].repeat(counts) + holders
-        squares = self._idf[term, 0] ** 2
-        shared = np.bincount(cells, squares.repeat(counts), offsets[-1])
-        touched = (shared > 0).nonzero()[0]
-        head_shared = np.bincount(cells, (squares * self._in_head[term, 0]).repeat(counts), offsets[-1])
-        pairs = np.arange(len(sizes)).repeat(sizes)[touched]
+        np.add.at(sums, cells, packed[term].repeat(counts))
+        touched = (sums != 0).nonzero()[0]
+        pairs = np.arange(len(sizes), dtype=np.int32).repeat(sizes)[touched]
         aliases = touched + (profiles.alias_starts[self._pool].ravel() - offsets[:-1])[pairs]
-        return pairs, aliases, shared[touched], head_shared[touched]
+        return pairs, aliases, (sums[touched] >> _FIELD * np.arange(3)[:, None] & (1 << _FIELD) - 1) / _UNIT
 
     def _opposed(self) -> np.ndarray:
         """Where the title holds the opposite of a term."""
         arrays = self._profiles.arrays
         opposite = arrays["opposite"][self._terms]
         polar = (opposite >= 0).nonzero()[0]
-        keys, found = look_up(
-            arrays["keys"], self._families[polar] * self._profiles._term_count + opposite[polar, None]
-        )
+        keys, found = look_up(arrays["keys"], self._families[polar] * self._profiles.term_count + opposite[polar, None])
         opposed = np.zeros(self._families.shape, bool)
         opposed[polar] = found & (arrays["flags"][keys] & IN_TITLE > 0)
         return opposed
 
-    def _sum(self, *by_term: np.ndarray) -> np.ndarray:
+    def _sum(self, by_term: np.ndarray) -> np.ndarray:
         """Sums over each query's terms. A query may have none."""
         sums = np.zeros((len(by_term), *self._pool.shape))
         if len(self._rows):

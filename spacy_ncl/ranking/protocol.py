@@ -39,7 +39,7 @@ def softmax(logits: np.ndarray, *, none_logit: float = -np.inf) -> np.ndarray:
     """By row. A row of nothing but -inf gives zeros."""
     top = np.maximum(logits.max(1, keepdims=True), max(none_logit, -1e30))
     weights = np.exp(logits - top)
-    return weights / (weights.sum(1, keepdims=True) + np.exp(none_logit - top)).clip(1e-300)
+    return weights / (weights.sum(1, keepdims=True) + np.exp(none_logit - top) + 1e-300)
 
 
 def reweigh(probabilities: np.ndarray, log_weights: np.ndarray, power: float = 1.0) -> np.ndarray:

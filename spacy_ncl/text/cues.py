@@ -31,18 +31,21 @@ SIDE_WORDS = {
 _NEGATORS = frozenset(["without", "no", "not"])
 _ENDS_NEGATION = frozenset([BREAK, "with", "of", "in", "due", "on", "at", "but", "initial", "subsequent", *SIDE_WORDS])
 
+_PASSES_NEGATION = frozenset(["evidence", "sign", "signs", "mention", "history"])
+_ENDS_LEAD = frozenset([BREAK, "with", "on", "and", "for", "since", "while"])
+
 _DURATION = r"(?:\d+(?:\.\d+)?|an?|several|few|a few|six|seven|ten)(?: to \d+| \d+)? (?:hour|day|week|month|year)s?"
 _HEDGE = r"(?:most |very )?(?:likely|probabl[ey]|possibl[ey]|presumed|presumably|presumptive)"
 _FILLER = re.compile(
     rf"\b(?:{_DURATION} (?:long )?history(?: of)?|^{_DURATION} of(?! gestation)"
     rf"|(?:for|x)(?: the (?:past|last))? {_DURATION}"
     r"|(?:newly|recently|previously) diagnosed|new (?:onset|diagnosis)(?: of)?|^known|^diagnosis of|^complains? of"
-    rf"|(?:well|diet) controlled|^{_HEDGE}|^(?:concern|concerning|suspicious) for|^rule out|^the patient has)\b"
+    rf"|well controlled|^{_HEDGE}|^(?:concern|concerning|suspicious) for|^rule out|^the patient has)\b"
 )
 _CAUSE = re.compile(
     rf" (?:{_HEDGE}|due to|secondary to|caused by|related to|from|after|following|in (?:the )?(?:setting|context) of"
     r"|status post|complicated by|versus|consistent with|concerning for|suspicious for|suspect(?:ed)? |rule out"
-    r"|with (?:a )?history of|treated with|requiring)\b"
+    r"|with (?:a )?history of|treated with|requiring|triggered by|brought on by)\b"
 )
 _RELATIVE = r"(?:mother|father|mom|dad|sister|brother|sibling|parent|grandmother|grandfather|aunt|uncle)s?"
 _FAMILY = re.compile(
@@ -66,7 +69,9 @@ def mark_negated(words: Sequence[str]) -> list[str]:
     tokens = []
     negated = False
     for word in words:
-        if word in _NEGATORS or word in _ENDS_NEGATION:
+        if word == "of" and negated and tokens[-1][1:] in _PASSES_NEGATION:
+            tokens.append(word)
+        elif word in _NEGATORS or word in _ENDS_NEGATION:
             negated = word in _NEGATORS
             if word != BREAK:
                 tokens.append(word)
@@ -80,6 +85,14 @@ def head_length(tokens: Sequence[str]) -> int:
     text = " ".join(tokens)
     match = _CAUSE.search(text)
     return text.count(" ", 0, match.start()) + 1 if match else len(tokens)
+
+
+def lead_length(words: Sequence[str]) -> int:
+    """How many tokens come before the first break or link word: the X of "X, improving" and "X on metformin"."""
+    for position in range(1, len(words)):
+        if words[position] in _ENDS_LEAD:
+            return position
+    return len(words)
 
 
 def stated_side(tokens: Sequence[str]) -> Side:

@@ -8,8 +8,8 @@ BREAK = ","
 
 _PREFIXES = "anti|co|extra|hyper|hypo|infra|inter|intra|multi|peri|poly|post|pre|re|retro|sub|supra|trans|un"
 _DETACHED_PREFIX = re.compile(rf"\b(?:(non|hyper|hypo)[- ]|({_PREFIXES})-)(?=[a-z]{{4}}|st\b|op\b)")
-_POSSESSIVE_OR_PLURAL = re.compile(r"'s\b|\(e?s\)|'")
-_TOKEN = re.compile(r"\d+\.\d+|[^\W_]+(?:/[^\W_]+)*|[,;:()\[\]&+<>%]| - ")
+_OPTIONAL_PLURAL_OR_APOSTROPHE = re.compile(r"\(e?s\)|'(?!s\b)")
+_TOKEN = re.compile(r"\d+\.\d+|[^\W_]+(?:'s)?(?:/[^\W_]+(?:'s)?)*|[,;:()\[\]&+<>%]| - ")
 _LETTERS_THEN_NUMBER = re.compile(r"([a-z]{2,})(\d[ab]?)")
 _PUNCTUATION = str.maketrans(dict.fromkeys("‘’ʼ`", "'") | dict.fromkeys("‐‑‒–—−", "-") | {"⁄": "/"})
 
@@ -24,6 +24,20 @@ _FIXED = {
 _NUMERALS = {"i": "1", "iv": "4", "v": "5"}
 _COUNTED = frozenset(["stage", "type", "grade", "class", "factor", "level", "zone", "disease", "mellitus", "nerve"])
 _SIDE_LETTERS = {"r": "right", "l": "left"}
+_EAR_SIDES = {"ad": "right", "as": "left", "au": "bilateral"}
+_OF_THE_EAR = (
+    "oti",
+    "oto",
+    "otal",
+    "ear",
+    "hearing",
+    "tinnitus",
+    "cerumen",
+    "tympan",
+    "eustachian",
+    "cholesteatoma",
+    "meniere",
+)
 _NOT_A_SIDE_BEFORE = frozenset(["spine", "s", "dopa", "wave", "chain", "1", "2", "3", "4", "5"])
 
 
@@ -50,11 +64,18 @@ class Normaliser:
                 words[position] = _NUMERALS[word]
             elif word in _SIDE_LETTERS and _NOT_A_SIDE_BEFORE.isdisjoint(words[position + 1 : position + 2]):
                 words[position] = _SIDE_LETTERS[word]
+        if len(words) > 1 and words[-1] in _EAR_SIDES and any(word.startswith(_OF_THE_EAR) for word in words):
+            words[-1] = _EAR_SIDES[words[-1]]
         return words
 
     def _split(self, token: str) -> list[str]:
         if "/" in token:
             return [word for part in token.split("/") for word in self._expansions.get(part) or self._split(part)]
+        if token.endswith("'s"):
+            # "UTI's" is a plural of shorthand, but a clipped word with a possessive is somebody's name.
+            name = token[:-2]
+            expansion = self._expansions.get(name, [name])
+            return [name] if expansion[0].startswith(name) else expansion
         match = _LETTERS_THEN_NUMBER.fullmatch(token)
         if match and (match[1] in self._expansions or match[1] in _COUNTED):
             return [*self._expansions.get(match[1], [match[1]]), match[2]]
@@ -66,5 +87,5 @@ def _fold(text: str) -> str:
         decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
         visible = (char for char in decomposed if unicodedata.category(char) not in ("Mn", "Cf"))
         text = "".join(visible).translate(_PUNCTUATION)
-    text = _POSSESSIVE_OR_PLURAL.sub("", " ".join(text.lower().split()))
+    text = _OPTIONAL_PLURAL_OR_APOSTROPHE.sub("", " ".join(text.lower().split()))
     return _DETACHED_PREFIX.sub(lambda match: match[1] or match[2], text)

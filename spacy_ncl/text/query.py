@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..ragged import run_starts
 from .cues import History, Side
 from .vocabulary import Vocabulary
 
@@ -16,7 +17,9 @@ class Query(NamedTuple):
     ids: list[int]
     # The same, with words outside the concepts' vocabulary replaced by their nearest concept word.
     concept_ids: list[int]
+    # The head is the condition without its cause. The lead is the first phrase of the head.
     head_length: int
+    lead_length: int
     side: Side
     history: History
     corrections: int
@@ -28,6 +31,7 @@ class Terms(NamedTuple):
     rows: np.ndarray
     terms: np.ndarray
     in_head: np.ndarray
+    in_lead: np.ndarray
 
 
 class Batch:
@@ -43,7 +47,7 @@ class Batch:
         self.concept_ids = np.fromiter(chain.from_iterable(query.concept_ids for query in queries), np.int64)
         self.sides = np.array([query.side for query in queries], np.int64)
         self.head_lengths = np.array([query.head_length for query in queries], np.int64)
-        self.in_head = np.arange(len(self.ids)) < (self.starts + self.head_lengths)[self.rows]
+        self.lead_lengths = np.array([query.lead_length for query in queries], np.int64)
         self.vectors: np.ndarray | None = None  # Left here by the learned vectors, for the ranker to use again.
 
     def __len__(self) -> int:
@@ -52,7 +56,12 @@ class Batch:
     @cached_property
     def terms(self) -> Terms:
         terms = self._vocabulary.terms[self.concept_ids]
-        kept = np.flatnonzero(terms >= 0)
-        _, first = np.unique(self.rows[kept] * self._vocabulary.term_count + terms[kept], return_index=True)
-        kept = kept[first]
-        return Terms(self.rows[kept], terms[kept].astype(np.int64), self.in_head[kept])
+        kept = (terms >= 0).nonzero()[0]
+        cells = self.rows[kept] * self._vocabulary.term_count + terms[kept]
+        order = cells.argsort(kind="stable")
+        kept = kept[order[run_starts(cells[order])]]
+        rows = self.rows[kept]
+        places = kept - self.starts[rows]
+        return Terms(
+            rows, terms[kept].astype(np.int64), places < self.head_lengths[rows], places < self.lead_lengths[rows]
+        )

@@ -48,7 +48,16 @@ class Rewriter:
         head = cues.head_length(tokens)
         side = cues.stated_side(tokens[:head]) or cues.stated_side(tokens[head:])
         concept_ids = [self._replacements.get(each, each) for each in ids]
-        return Query(tokens, ids, concept_ids, head, side, cues.stated_history(spelled), corrections)
+        return Query(
+            tokens,
+            ids,
+            concept_ids,
+            head,
+            min(head, cues.lead_length(spelled)),
+            side,
+            cues.stated_history(spelled),
+            corrections,
+        )
 
     def spell_out(self, query: Query) -> str:
         """The rewritten query as text."""

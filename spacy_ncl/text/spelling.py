@@ -2,9 +2,7 @@
 
 from collections import defaultdict
 from functools import cached_property
-
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
+from itertools import chain
 
 from .opposites import may_replace, polarity
 from .vocabulary import Vocabulary
@@ -13,20 +11,30 @@ _SHORTEST = 5  # Shorter unknown words are mostly abbreviations, one edit from a
 _TWO_EDITS_FROM = 8
 _LONGEST = 40
 _SPLIT_MIN_COUNT = 30
+_COMMON_COUNT = 6
 
 
 class Speller:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
+        self._common = int((vocabulary.counts >= _COMMON_COUNT).sum())
 
     def correct(self, word: str) -> list[str]:
         """The nearest known word, or two that were run together; otherwise the word itself."""
         if not _SHORTEST <= len(word) <= _LONGEST or not word.isalpha():
             return [word]
+        # Importing takes longer than loading the model, and many runs never meet an unknown word.
+        from rapidfuzz import process
+        from rapidfuzz.distance import OSA
+
         edits = 2 if len(word) >= _TWO_EDITS_FROM else 1
         lengths = range(len(word) - edits, len(word) + edits + 1)
-        choices = [choice for length in lengths for choice in self._buckets.get((word[0], length), ())]
-        matches = process.extract(word, choices, scorer=OSA.distance, score_cutoff=edits, limit=None)
+        choices = list(chain.from_iterable(self._buckets.get((word[0], length), ()) for length in lengths))
+        matches = process.extract(word, choices, scorer=OSA.distance, score_cutoff=2, limit=None)
+        if edits == 1:
+            # A short unknown word is as likely a name or an everyday word as a slip of a rare one.
+            matches = [match for match in matches if self._vocabulary.ids[match[0]] < self._common]
+            matches = [match for match in matches if match[1] == 1 or sorted(match[0]) == sorted(word)]
         nearest = [choice for choice, distance, _ in matches if distance == matches[0][1]]
         # "hypkalemia" is as near to hypo- as to hyper-, and a guess could be the opposite disease.
         if len({polarity(choice) for choice in nearest} - {""}) > 1:

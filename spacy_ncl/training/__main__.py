@@ -18,7 +18,9 @@ from . import corpus
 app = new_app("The steps of the training workflow. Run them with `spacy project run`.")
 _PARTS = ("embeddings", "neighbours", "vectors", "disck")
 _NOTE_WEIGHT = 0.7
-_NIL_WEIGHT = 0.5
+_NIL_WEIGHT = 0.7
+_VARIED_WEIGHT = 0.5
+_VARIED_ROWS = 6000
 
 
 def _save(work: Path, parts: dict[str, Arrays]) -> None:
@@ -65,7 +67,7 @@ def pretrain(work: Path, width: int = 150, epochs: int = 10, seed: int = 0) -> N
 
 
 @app.command()
-def vectors(work: Path, steps: int = 3000, seed: int = 0, gpu_id: int = -1) -> None:
+def vectors(work: Path, steps: int = 4000, seed: int = 0, gpu_id: int = -1) -> None:
     from .vectors import VectorSettings, train_vectors
 
     use_gpu(gpu_id)
@@ -90,12 +92,17 @@ def assemble(work: Path) -> None:
 @app.command()
 def ranker(work: Path, assets: Path, seed: int = 0) -> None:
     from .ranker import RankerSet, fit_ranker
+    from .variation import Variation
 
     sets = [RankerSet(path.stem, read_labelled(path)) for path in labelled_files([work / "prepared" / corpus.DEV])]
     sets.append(RankerSet("not diagnoses", read_labelled(work / "prepared" / corpus.NOT_DIAGNOSES), _NIL_WEIGHT))
     if (notes := assets / "note_wordings.tsv").exists():
         sets.append(RankerSet(notes.stem, read_labelled(notes), _NOTE_WEIGHT, calibrates=False))
-    fit_ranker(Bundle.read(locate(str(work / "trained/model-last"))), sets, seed=seed).write(work / "model")
+    trained = Bundle.read(locate(str(work / "trained/model-last")))
+    variation = Variation(work / "prepared", trained, seed)
+    varied = variation.sample_for_ranker(min(_VARIED_ROWS, len(variation.examples)))
+    sets.append(RankerSet("varied aliases", varied, _VARIED_WEIGHT, calibrates=False))
+    fit_ranker(trained, sets, seed=seed).write(work / "model")
 
 
 @app.command()

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..bundle import Bundle
 from ..ontology.families import Families
 from ..text.cues import SIDE_WORDS, drop_filler, mark_negated
 from ..text.normalise import BREAK, Normaliser
 from .corpus import NOT_A_DIAGNOSIS, Example
+from .sides import SiteFinder
 
 # Each source's say where two give one wording to different codes (lower wins), and its weight in training.
 SOURCES = {
@@ -27,28 +29,43 @@ SOURCES = {
     "icd9_title": (5, 0.7),
     "ontology": (6, 0.8),
     "ontology_child": (7, 0.4),
-    "not_a_diagnosis": (8, 0.7),
+    "not_a_diagnosis": (8, 4.0),
+    "other_name": (8, 0.4),
 }
-_ORDER_FREE = frozenset([BREAK, "of", "the", "nos"])
+_ORDER_FREE = frozenset([BREAK, "of", "the", "nos", "unspecified", "in"])
 _LONGEST = 40
 
 
 def label_aliases(
-    aliases: Iterable[Mapping[str, Any]], normalise: Normaliser, families: Families, frequencies: Mapping[int, int]
+    aliases: Iterable[Mapping[str, Any]], normalise: Normaliser, bundle: Bundle, frequencies: Mapping[int, int]
 ) -> list[Example]:
+    families, find_site = bundle.families, SiteFinder(bundle.ontology, bundle.families)
     by_wording: dict[frozenset[str], list[Example]] = defaultdict(list)
     for alias in aliases:
-        words = drop_filler(normalise(alias["text"]))[:_LONGEST]
+        written = normalise(alias["text"])[:_LONGEST]
+        words = drop_filler(written)
+        # A query would lose the filler, and "new onset angina" must not become a second code for "angina".
+        if set(written) - set(words) - {BREAK} and alias["source"] not in ("title", "labelled"):
+            continue
         tokens = frozenset(mark_negated(words))
         family = NOT_A_DIAGNOSIS if alias["code"] is None else families.find(alias["code"], tokens)
         if family is None or not tokens:
             continue
         source = alias["source"]
+        if source != "title":
+            family = find_site(family, tokens)
         if source == "title" and not families.is_complete(alias["code"]):
             source = "category_title"
         weight = SOURCES[source][1] * (1 + frequencies.get(family, 0) ** 2 / 12)
-        by_wording[tokens - _ORDER_FREE].append(Example(words, family, source, alias["bundled"], weight))
+        by_wording[wording_key(words)].append(Example(words, family, source, alias["bundled"], weight))
     return _merge_sides([example for rivals in by_wording.values() for example in _winners(rivals)], families)
+
+
+def wording_key(words: list[str]) -> frozenset[str]:
+    """Equal for wordings that differ only in order, plurals and words that say nothing."""
+    return (
+        frozenset([token.removesuffix("s") if len(token) > 4 else token for token in mark_negated(words)]) - _ORDER_FREE
+    )
 
 
 def _winners(rivals: list[Example]) -> list[Example]:

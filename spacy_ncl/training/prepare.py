@@ -12,9 +12,7 @@ import srsly
 from ..bundle import Bundle
 from ..errors import NclError
 from ..link import NIL
-from ..ontology.families import group_families
 from ..ontology.ranges import bare
-from ..ontology.rules import KEEP_ACTIVE
 from ..ontology.tree import Ontology
 from ..sources.table import read_table
 from ..storage import arrays_from_bytes, pack_json, prefixed
@@ -22,8 +20,10 @@ from ..text.cues import NEGATED, mark_negated
 from ..text.normalise import Normaliser
 from . import corpus
 from .indexing import Indexer, build_vocabulary
-from .labelling import label_aliases
+from .labelling import label_aliases, wording_key
+from .sides import group_families
 
+_UNTIDY_SOURCES = ("labelled", "icd9_labelled", "other_name")
 _HELD_OUT = 3000
 _HELD_OUT_SOURCES = ("lexicon", "labelled", "inclusion", "ontology", "icd9_title")
 
@@ -42,10 +42,10 @@ def prepare(collected: Path, assets: Path, dev: Sequence[Path], target: Path, *,
     ).replace(
         {
             "ontology": ontology._arrays,
-            "families": group_families(ontology, fold_sides=fold_sides),
-            "rules": {"tables": pack_json(_rule_tables(ontology, collected, assets))},
+            "families": group_families(ontology, _listed_sides(ontology, assets / "sides.tsv"), fold_sides=fold_sides),
         }
     )
+    tables = _rule_tables(ontology, collected, assets)
     abbreviations = dict(_rows(assets / "words/abbreviations.tsv", "short", "long"))
     normalise = Normaliser(abbreviations)
     frequencies: dict[int, int] = {}
@@ -56,13 +56,14 @@ def prepare(collected: Path, assets: Path, dev: Sequence[Path], target: Path, *,
 
     others = [text for (text,) in _rows(assets / "not_diagnoses.tsv", "text")]
     rng.shuffle(others)
-    seen_others, held_others = others[::2], others[1::2]
-    seen_others += (collected / "not_diagnoses.txt").read_text(encoding="utf8").splitlines()
+    seen_others, held_others = others[len(others) // 8 :], others[: len(others) // 8]
+    names = (collected / "not_diagnoses.txt").read_text(encoding="utf8").splitlines()
     aliases = [
         *srsly.read_jsonl(collected / "aliases.jsonl"),
         *({"text": text, "code": None, "source": "not_a_diagnosis", "bundled": False} for text in seen_others),
+        *({"text": text, "code": None, "source": "other_name", "bundled": False} for text in names),
     ]
-    examples = label_aliases(aliases, normalise, bundle.families, frequencies)
+    examples = label_aliases(aliases, normalise, bundle, frequencies)
     held = [] if dev else _held_out(examples, rng)
     held_wordings = {frozenset(example.words) for example in held}
     examples = [example for example in examples if frozenset(example.words) not in held_wordings]
@@ -74,6 +75,9 @@ def prepare(collected: Path, assets: Path, dev: Sequence[Path], target: Path, *,
     indexer = Indexer(bundle, examples)
     masks = {name: mask.astype("uint8") for name, mask in indexer.concept_words().items()}
     parts = indexer.parts(frequencies)
+    diagnoses = {wording_key(each.words) for each in examples if each.family != corpus.NOT_A_DIAGNOSIS}
+    listed = sorted({text.lower() for text in others if wording_key(normalise(text)) not in diagnoses})
+    parts["rules"] = {"tables": pack_json(tables | {"not_diagnoses": listed})}
     parts["vocabulary"] = bundle["vocabulary"] | prefixed("in", masks)
 
     bundle.replace(parts).write(target / corpus.MODEL)
@@ -107,6 +111,12 @@ def _held_out(examples: Sequence[corpus.Example], rng: random.Random) -> list[co
     return eligible[: min(_HELD_OUT, len(eligible) // 5)]
 
 
+def _listed_sides(ontology: Ontology, path: Path) -> dict[str, list[str]]:
+    rows = _rows(path, "code", "right", "left", "bilateral")
+    _check_codes(ontology, path, (code for row in rows for code in row))
+    return {code: sides for code, *sides in rows}
+
+
 def _rule_tables(ontology: Ontology, collected: Path, assets: Path) -> dict[str, Any]:
     history = _rows(assets / "history.tsv", "codes", "personal", "family")
     _check_codes(ontology, assets / "history.tsv", (code for _, *codes in history for code in codes))
@@ -118,6 +128,7 @@ def _rule_tables(ontology: Ontology, collected: Path, assets: Path) -> dict[str,
     other_system = set(srsly.read_json(collected / "icd9_codes.json"))
     return {
         "history": history,
+        "everyday_words": [word for (word,) in _rows(assets / "words/everyday.tsv", "word")],
         "companions": [[codes, *groups] for codes, groups in own.items()],
         "shared_with_other_system": [code for code in ontology if bare(code) in other_system],
     }
@@ -125,7 +136,7 @@ def _rule_tables(ontology: Ontology, collected: Path, assets: Path) -> dict[str,
 
 def _check_codes(ontology: Ontology, path: Path, codes: Iterator[str]) -> None:
     for code in codes:
-        if code != KEEP_ACTIVE and not (code in ontology and ontology[code].billable):
+        if code != "-" and not (code in ontology and ontology._is_leaf[ontology._require(code)[0]]):
             raise NclError(f"{path} names {code}, which is not billable in release {ontology.release}; correct it.")
 
 
@@ -153,9 +164,9 @@ def _count_words(
     examples: Sequence[corpus.Example], sentences: Sequence[list[str]], variation: dict[str, Any]
 ) -> Counter[str]:
     counts = Counter(token for example in examples for token in mark_negated(example.words))
-    # A name that only marks text as no diagnosis is better left unknown than given a row in every table.
-    in_diagnoses = {t for e in examples if e.family != corpus.NOT_A_DIAGNOSIS for t in mark_negated(e.words)}
-    counts = Counter({word: count for word, count in counts.items() if word in in_diagnoses or count > 2})
+    # A rare word of these sources is a name or a typing error. Left unknown, it takes no room and can be corrected.
+    trusted = {token for each in examples if each.source not in _UNTIDY_SOURCES for token in mark_negated(each.words)}
+    counts = Counter({word: count for word, count in counts.items() if word in trusted or count > 2})
     in_notes = Counter(word for words in sentences for word in mark_negated(words) if word.isalpha())
     counts.update({word: count for word, count in in_notes.items() if count > 1})
     phrases = [*variation["before"], *variation["after"], *variation["cause"]]

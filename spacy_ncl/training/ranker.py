@@ -26,12 +26,12 @@ from ..text.query import Batch
 
 _FOLDS = 5
 _HIDDEN = 32
-_STEPS = 250
-_DECAY = 2e-4
+_STEPS = 1500
+_DECAY = 6e-5
 _FEWEST_ROWS = 10
 # The threshold abstains on this share of text that is no diagnosis, as long as it stays within the bounds.
-_NIL_SHARE = 0.97
-_THRESHOLD_BOUNDS = (0.2, 0.5)
+_NIL_SHARE = 0.9
+_THRESHOLD_BOUNDS = (0.2, 0.4)
 
 
 class RankerSet(NamedTuple):
@@ -119,7 +119,9 @@ def _finish(bundle: Bundle, pools: _Pools, network: Arrays, probabilities: np.nd
     comaid = np.array([1.0, 0.0])
     if len(rows):
         cells, losses = (rows[:, None], columns), pools.losses(rows, columns)
-        comaid = _fit_comaid(probabilities[cells], losses, pools.right[cells])
+        # COM-AID has trained on the varied aliases, so they would overrate it.
+        unseen = pools.calibrates[rows, None]
+        comaid = _fit_comaid(probabilities[cells], losses, pools.right[cells] & unseen)
         probabilities[cells] = reweigh(probabilities[cells], -comaid[1] * losses, comaid[0])
     pools.report("Accuracy with COM-AID", probabilities)
 
@@ -148,8 +150,8 @@ def _fit_network(pools: _Pools, rows: np.ndarray, seed: int) -> Arrays:
         "bias": torch.zeros(1),
     }
     optimiser = torch.optim.Adam([each.requires_grad_() for each in weights.values()], lr=0.03)
-    for step in range(_STEPS * 4):
-        optimiser.param_groups[0]["lr"] = 0.03 * (1 - step / (_STEPS * 4))
+    for step in range(_STEPS):
+        optimiser.param_groups[0]["lr"] = 0.03 * (1 - step / _STEPS)
         chosen = torch.randint(len(features), (256,), generator=generator)
         x = features[chosen]
         logits = torch.relu(x @ weights["hidden"] + weights["hidden_bias"]) @ weights["output"]

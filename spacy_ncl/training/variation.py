@@ -9,18 +9,22 @@ from pathlib import Path
 import srsly
 
 from ..bundle import Bundle
-from ..text.cues import SIDE_WORDS, History, mark_negated
+from ..sources.labelled import Labelled
+from ..text.cues import NEGATED, SIDE_WORDS, History, mark_negated
 from ..text.normalise import BREAK, Normaliser
 from . import corpus
 from .corpus import NOT_A_DIAGNOSIS, Example
+from .labelling import wording_key
 
-_OPTIONAL = frozenset(["unspecified", "nos", "nec", "of", "the"])
+_OPTIONAL = frozenset(["unspecified", "nos", "of", "the"])
+_SMALL_WORDS = _OPTIONAL | {BREAK, "in", "on", "at", "to", "due", "and", "or", "by", "for", "disease", "disorder"}
 _NEVER_SHORTENED = ("hyper", "hypo", "non", "with", *SIDE_WORDS)
 _SIDES = [["right"], ["left"], ["right"], ["left"], ["bilateral"], ["right", "sided"], ["left", "sided"]]
 _HISTORY_CUES = {
     History.PERSONAL: ["history of", "history of", "history", "personal history of", "prior", "status post"],
     History.FAMILY: ["family history of", "family history", "mother with"],
 }
+_SURE_SOURCES = ("title", "inclusion", "lexicon", "labelled")
 _DRAW = 1024
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 
@@ -34,9 +38,20 @@ class Variation:
         self._lists = srsly.read_json(prepared / corpus.VARIATION)
         self._synonyms = _by_phrase((a, b) for group in self._lists["synonyms"] for a in group for b in group if a != b)
         self._abbreviations = _by_phrase(map(tuple, self._lists["abbreviations"]))
-        self._causes = [each.words for each in self.examples if each.source == "lexicon" and len(each.words) < 4]
+        self._causes = [each.words for each in self.examples if each.source == "lexicon" and len(each.words) < 5]
+        everyday = (each.words for each in self.examples if each.source == "lexicon")
+        self._treatments = [words for words in everyday if words[0] == "on" or words[:2] == ["status", "post"]]
+        self._sentences = [line.split() for line in (prepared / corpus.UNLABELLED).read_text("utf8").splitlines()]
+        self._owners = {wording_key(each.words): each.family for each in self.examples}
         normalise = Normaliser(bundle.vocabulary.abbreviations)
         self._extensions = [[normalise(each.title) for each in group] for group in self._ontology._extension_sets]
+        by_category: dict[str, set[str]] = defaultdict(set)
+        for code, title in zip(self._ontology._codes, self._ontology._titles, strict=True):
+            by_category[code.split(".")[0]].update(normalise(title))
+        for words in by_category.values():
+            words -= _SMALL_WORDS
+        # By family, the words that tell its category's codes apart. Adding one at random could change the code.
+        self._telling = [by_category[self._ontology._codes[row].split(".")[0]] for row in self._families.rows]
 
     def stream(self, *, vary: bool = True, sort_by_length: bool = False) -> Iterator[tuple[list[str], int]]:
         """Words and their family. Sorted, a batch has little padding."""
@@ -48,6 +63,18 @@ class Variation:
                 drawn.append((words, family) if words.count(BREAK) < len(words) else example[:2])
             yield from sorted(drawn, key=lambda pair: len(pair[0])) if sort_by_length else drawn
 
+    def sample_for_ranker(self, count: int) -> list[Labelled]:
+        """Varied wordings with sure labels. Dev labels are often vaguer than their text; these teach that details count."""
+        sure = [example for example in self.examples if example.source in _SURE_SOURCES]
+        varied = map(self._vary, self._rng.choices(sure, [example.weight**0.5 for example in sure], k=count))
+        return [Labelled(self._add_second(words), tuple(self._families.codes(family)), 0) for words, family in varied]
+
+    def _add_second(self, words: list[str]) -> str:
+        """Of two conditions, the first is coded. Only the ranker can see which is first."""
+        if self._causes and len(words) < 5 and self._rng.random() < 0.12:
+            words = [*words, self._rng.choice([BREAK, BREAK, "and", "with"]), *self._rng.choice(self._causes)]
+        return " ".join(words)
+
     def _vary(self, example: Example) -> tuple[list[str], int]:
         chance, choice = self._rng.random, self._rng.choice
         words, family = example.words, example.family
@@ -55,37 +82,56 @@ class Variation:
             if chance() < 0.15:
                 return ["".join(self._rng.choices(_LETTERS, k=self._rng.randint(3, 9)))], family
             return ([*words, choice(["5", "10", "20", "100", "500"]), "mg"] if chance() < 0.2 else words), family
-        if chance() < 0.5:
-            words = [word for word in words if word not in _OPTIONAL] or words
-        if "without" in words[1:] and chance() < 0.3:
-            words = [token for token in mark_negated(words) if token[0] != "!" and token != "without"] or words
-        if chance() < 0.35:
-            words = self._substitute(words, self._synonyms)
-        if chance() < 0.12:
-            words = self._substitute(words, self._abbreviations)
-        if chance() < 0.12:
-            words = self._misspell(words)
-        if len(words) > 1 and chance() < 0.15:
-            cut = self._rng.randrange(1, len(words))
-            if "without" not in words:
-                words = [*words[cut:], BREAK, *words[:cut]]
-        words = self._add_details(words, family)
-        if self._lists["before"] and chance() < 0.10:
-            words = choice(self._lists["before"]).split() + words
-        if self._lists["after"] and chance() < 0.08:
-            words = [*words, BREAK, *choice(self._lists["after"]).split()]
-        if example.source == "lexicon" and self._causes and self._lists["cause"] and chance() < 0.10:
-            words = [*words, BREAK, *choice(self._lists["cause"]).split(), *choice(self._causes)]
-        if example.source == "lexicon" and chance() < 0.06 and "history" not in words and "status" not in words:
+        reworded = self._reword(words)
+        # Rewording can arrive at another code's wording, as dropping "without ..." can.
+        if self._owners.get(wording_key(reworded), family) == family:
+            words = reworded
+        words = self._add_filler(self._add_details(words, family), family, example.source == "lexicon")
+        if example.source == "lexicon" and chance() < 0.06 and {"history", "status"}.isdisjoint(example.words):
             history = History.FAMILY if chance() < 0.2 else History.PERSONAL
             code = self._rules.after_history(self._ontology._codes[self._families.rows[family]], history)
             found = self._families.find(code)
             return choice(_HISTORY_CUES[history]).split() + words, family if found is None else found
         return words, family
 
+    def _reword(self, words: list[str]) -> list[str]:
+        chance = self._rng.random
+        if chance() < 0.5:
+            words = [word for word in words if word not in _OPTIONAL] or words
+        if words[0] == "other" and chance() < 0.3:
+            words = [*(word for word in words[1:] if word != "specified"), BREAK, "nec"]
+        if "without" in words[1:] and chance() < 0.3:
+            words = [token for token in mark_negated(words) if token[0] != NEGATED and token != "without"] or words
+        if chance() < 0.35:
+            words = self._substitute(words, self._synonyms)
+        if chance() < 0.12:
+            words = self._substitute(words, self._abbreviations)
+        if chance() < 0.15:
+            words = self._misspell(words)
+        if len(words) > 1 and "without" not in words and chance() < 0.15:
+            cut = self._rng.randrange(1, len(words))
+            words = [*words[cut:], BREAK, *words[:cut]]
+        return words
+
+    def _add_filler(self, words: list[str], family: int, is_everyday: bool) -> list[str]:
+        """Words that notes put round a diagnosis. Everyday wordings also get a cause, or a scrap of a real note."""
+        chance, choice, lists = self._rng.random, self._rng.choice, self._lists
+        before = choice(lists["before"]).split() if lists["before"] and chance() < 0.10 else []
+        after = choice(lists["after"]).split() if lists["after"] and chance() < 0.08 else []
+        if is_everyday and self._causes and lists["cause"] and chance() < 0.10:
+            after = [*choice(lists["cause"]).split(), *choice(self._causes)]
+        elif is_everyday and self._treatments and chance() < 0.05:
+            after = choice(self._treatments)
+        elif is_everyday and self._sentences and chance() < 0.06:
+            sentence = choice(self._sentences)
+            start = self._rng.randrange(len(sentence) + 1)
+            after = sentence[start : start + self._rng.randint(1, 4)]
+        before, after = (each if self._telling[family].isdisjoint(each) else [] for each in (before, after))
+        return [*before, *words, BREAK, *after] if after else before + words
+
     def _add_details(self, words: list[str], family: int) -> list[str]:
         chance, choice = self._rng.random, self._rng.choice
-        if SIDE_WORDS.keys().isdisjoint(words) and chance() < (0.35 if self._families.sided[family] else 0.03):
+        if SIDE_WORDS.keys().isdisjoint(words) and chance() < (0.35 if self._families.sided[family] else 0.04):
             words = choice(_SIDES) + words if chance() < 0.6 else [*words, BREAK, *choice(_SIDES)]
         extensions = self._extensions[self._ontology._extension_set[self._families.rows[family]]]
         if extensions and chance() < 0.25 and "encounter" not in words:

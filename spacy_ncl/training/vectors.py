@@ -27,14 +27,16 @@ from .variation import Variation
 @dataclass(frozen=True)
 class VectorSettings:
     width: int = 192
-    steps: int = 3000
+    steps: int = 4000
     batch_size: int = 1024
     gram_buckets: int = 16000
     pairs: int = 24000
     learn_rate: float = 0.15
     sharpness: float = 20.0
     mined: int = 4
-    dropout: float = 0.1
+    # How much of each family's share of the examples is added to its logit, and so kept out of its vector.
+    prior_offset: float = 0.4
+    pair_dropout: float = 0.2
     seed: int = 0
 
 
@@ -44,7 +46,7 @@ _REFRESH_EVERY = 50
 def train_vectors(prepared: Path, settings: VectorSettings) -> Arrays:
     bundle = Bundle.read(prepared / corpus.MODEL)
     variation = Variation(prepared, bundle, settings.seed)
-    trainer = _Trainer(bundle, [mark_negated(example.words) for example in variation.examples], settings)
+    trainer = _Trainer(bundle, variation.examples, settings)
     stream = variation.stream()
     progress = trange(settings.steps, desc="vectors", mininterval=5)
     for step in progress:
@@ -87,7 +89,7 @@ class _Table:
 class _Trainer:
     """Two levels of sums: words from their features, then texts and concepts from words, pairs and tree nodes."""
 
-    def __init__(self, bundle: Bundle, texts: Sequence[list[str]], settings: VectorSettings) -> None:
+    def __init__(self, bundle: Bundle, examples: Sequence[corpus.Example], settings: VectorSettings) -> None:
         torch.manual_seed(settings.seed)
         self._settings, self._vocabulary = settings, bundle.vocabulary
         self._rng = np.random.default_rng(settings.seed)
@@ -96,7 +98,7 @@ class _Trainer:
         self._word_features = self._features_of(vocabulary.words)
         self._features = _Table(self._first_gram + settings.gram_buckets, settings.width, 0.3)
 
-        ids, rows = self._flatten(texts)
+        ids, rows = self._flatten([mark_negated(example.words) for example in examples])
         keys, counts = np.unique(term_pairs(vocabulary.terms[ids], rows, vocabulary.term_count)[0], return_counts=True)
         self._pair_keys = np.sort(keys[np.argsort(-counts, kind="stable")[: settings.pairs]])
         self._pairs = _Table(len(self._pair_keys), settings.width, 0.0)
@@ -109,6 +111,11 @@ class _Trainer:
         self._lineages = _csr(lineages, [1.0] * len(lineages), len(ontology._codes) + 1)
         self._nodes = _Table(len(ontology._codes) + 1, settings.width, 0.01)
         self._concepts = np.zeros((len(titles), settings.width), np.int8)
+        families = np.array([example.family for example in examples]) % len(titles)
+        shares = np.bincount(families, [example.weight for example in examples], len(titles)) + 1
+        self._offsets = torch.from_numpy(settings.prior_offset * np.log(shares)).float()
+        # "Not a diagnosis" is no family, and has no prior in the ranker to stand in for its own.
+        self._offsets[-1] = self._offsets.median()
 
     def refresh(self) -> None:
         """Recompute the concept vectors that negatives are mined from."""
@@ -118,7 +125,7 @@ class _Trainer:
 
     def step(self, texts: list[list[str]], families: np.ndarray, rate: float) -> float:
         settings, device = self._settings, self._features.weights.device
-        words, pairs, features = self._bags(texts, settings.dropout, spell_unknown=True)
+        words, pairs, features = self._bags(texts, settings.pair_dropout, spell_unknown=True)
         used = np.unique(words.indices)
         queries = _product(words[:, used], _product(features[used], self._features.weights))
         queries += _product(pairs, self._pairs.weights)
@@ -139,7 +146,7 @@ class _Trainer:
 
         vectors = torch.cat([queries, concepts]).requires_grad_()
         units = functional.normalize(vectors, eps=1e-3)
-        logits = settings.sharpness * units[: len(texts)] @ units[len(texts) :].T
+        logits = settings.sharpness * units[: len(texts)] @ units[len(texts) :].T + self._offsets[chosen].to(device)
         loss = functional.cross_entropy(logits, torch.from_numpy(chosen.searchsorted(families)).to(device))
         (gradient,) = torch.autograd.grad(loss * len(texts), vectors)
 
@@ -167,18 +174,14 @@ class _Trainer:
         return arrays
 
     def _features_of(self, words: Sequence[str]) -> sparse.csr_matrix:
-        """A word is itself, its term and its character grams; an unknown word has only the grams."""
+        """A word is its term and its character grams; an unknown word has only the grams."""
         vocabulary, width = self._vocabulary, self._first_gram + self._settings.gram_buckets
         grams = [[self._first_gram + each for each in gram_buckets(w, self._settings.gram_buckets)] for w in words]
         own = [
-            []
-            if each < 0
-            else [each]
-            if vocabulary.terms[each] < 0
-            else [each, len(vocabulary) + vocabulary.terms[each]]
+            [] if each < 0 else [each] if vocabulary.terms[each] < 0 else [len(vocabulary) + vocabulary.terms[each]]
             for each in vocabulary.encode(list(words))
         ]
-        return _csr(grams, [gram_weight(len(each)) for each in grams], width) + _csr(own, [0.5] * len(own), width)
+        return _csr(grams, [gram_weight(len(each)) for each in grams], width) + _csr(own, [0.8] * len(own), width)
 
     def _flatten(self, texts: Sequence[list[str]]) -> tuple[np.ndarray, np.ndarray]:
         ids = np.array(self._vocabulary.encode(list(chain.from_iterable(texts))), np.int64)
@@ -196,7 +199,7 @@ class _Trainer:
 
         keys, positions = term_pairs(vocabulary.terms[ids], rows, vocabulary.term_count)
         columns, kept = look_up(self._pair_keys, keys)
-        kept &= self._rng.random(len(kept)) >= 2 * dropout
+        kept &= self._rng.random(len(kept)) >= dropout
         shape = (len(texts), len(self._pair_keys))
         pairs = sparse.csr_matrix((weights[positions[kept]], (rows[positions[kept]], columns[kept])), shape)
 
