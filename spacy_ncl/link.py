@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from .errors import NclError
 
 NIL = "NIL"
+# Below this confidence a Link needs review.
+CONFIDENT = 0.9
 _FORMAT_VERSION = 1
 
 

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .link import NIL, Link
+from .link import CONFIDENT, NIL, Link
 from .ontology.ranges import bare
 
-CONFIDENT = 0.9
 _BINS = 10
 
 

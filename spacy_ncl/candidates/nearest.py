@@ -8,7 +8,7 @@ import torch
 
 from .protocol import EMPTY
 
-_BLOCK = 16
+_BLOCK = 24
 _CHUNK = 64  # Queries at a time: their scores should stay in the processor's cache.
 
 

@@ -9,7 +9,7 @@ import torch
 from thinc.api import get_torch_default_device
 
 from ..bundle import Bundle
-from ..ragged import pad
+from ..ragged import pad, run_starts
 from . import weights
 from .inputs import MAX_TITLE, Concepts, query_tokens
 from .network import PAD, RARE, STOP, ComAid, Decoded
@@ -42,10 +42,13 @@ class Scorer:
         losses = np.zeros(rows.shape)
         self._encode(np.concatenate([rows.ravel(), self.concepts.ancestors(rows, self.beta).ravel()]))
         order = np.argsort([len(query) for query in queries], kind="stable")
+        # Queries of about one length go together, as padding costs as much as words do.
+        sizes = np.log2([len(queries[each]) + 1 for each in order]).astype(int)
         step = max(1, _PAIRS_AT_ONCE // rows.shape[1])
-        for start in range(0, len(order), step):
-            chosen = order[start : start + step]
-            losses[chosen] = self._losses(query_tokens([queries[each] for each in chosen]), rows[chosen], shared_words)
+        for group in np.split(order, run_starts(sizes)[1:]):
+            for start in range(0, len(group), step):
+                chosen = group[start : start + step]
+                losses[chosen] = self._losses(query_tokens([queries[at] for at in chosen]), rows[chosen], shared_words)
         return losses
 
     @torch.inference_mode()

@@ -8,7 +8,7 @@ import torch
 from ..storage import Arrays, pack_json, unpack_json
 from ..text.vocabulary import Vocabulary
 from .inputs import affix_table
-from .network import FIRST_WORD, ComAid
+from .network import FIRST_WORD, RARE, STOP, ComAid
 from .settings import NetworkSettings
 
 _SPREAD = 0.5
@@ -24,6 +24,13 @@ def initialise(
             known = torch.from_numpy(embeddings[: network.size - FIRST_WORD].astype(np.float32))
             network.words[FIRST_WORD:] = torch.nn.functional.normalize(known) * _SPREAD * settings.width**0.5
         network.output_weight[: network.size] = 0.1 * network.words
+        # Starting from the words' frequencies spares the network from saturating its layers to learn them.
+        counts = torch.full_like(network.output_bias, 0.01)
+        counts[FIRST_WORD : network.size] = torch.tensor(vocabulary.counts[: network.size - FIRST_WORD].tolist())
+        counts[STOP], counts[RARE] = counts.sum() / 5, counts.sum() / 100
+        network.output_bias.copy_(counts.log())
+        if network.classes is not None:
+            network.classes.bias.copy_(counts.view(len(network.classes.bias), -1).sum(1).log())
 
 
 def export(network: ComAid) -> Arrays:

@@ -80,7 +80,7 @@ class Coder:
         row, slot = divmod(answer, SLOTS)
         forms = self._families.forms[self._families.of_row[row]].tolist()
         stated = self._stated(query)
-        defaulted, additional = [], self._rules.companions(self._ontology._codes[row], stated)
+        defaulted, additional = [], self._rules.companions(self._ontology._codes[row], query.tokens)
         sided = forms[Side.RIGHT] != forms[Side.LEFT]
         if query.side is Side.UNSTATED and (sided or row in self._families.stand_ins):
             defaulted.append("side")

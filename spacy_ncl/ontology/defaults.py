@@ -48,6 +48,13 @@ def best_title(titles: Sequence[str], stated: Set[str]) -> int:
     return max(range(len(titles)), key=lambda position: round(_fit(tokens[position] - shared, stated), 3))
 
 
+def fully_stated(titles: Sequence[str], stated: Set[str]) -> int:
+    """The position of the title that adds most to the first one, with all that it adds stated; otherwise 0."""
+    tokens = [_title_tokens(re.sub(r"\(.*?\)|without .*", "", title)) for title in titles]
+    added = [each - tokens[0] - _FREE - {"unspecified", "other", "with", "combined", "on"} for each in tokens]
+    return max(range(len(titles)), key=lambda position: len(added[position]) * (added[position] <= stated))
+
+
 def distinguishing_tokens(titles: Iterable[str]) -> frozenset[str]:
     """The only tokens that can change what `best_title` picks among these titles."""
     tokens = frozenset().union(*map(_title_tokens, titles))

@@ -1,10 +1,12 @@
 """Coding rules that are tables: history codes, companion codes and text that is no diagnosis."""
 
-from collections.abc import Sequence, Set
+import re
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from ..text.cues import History
-from .defaults import best_title
+from .defaults import fully_stated
 from .ranges import CodeRange, bare
 from .tree import Ontology
 
@@ -18,13 +20,11 @@ class RangeTable:
         parsed = [(CodeRange.parse(codes), values) for codes, *values in rows]
         parsed.sort(key=lambda row: row[0].last + "~")
         self._rows = sorted(parsed, key=lambda row: row[0].first, reverse=True)
-        self._by_letter: dict[str, list[tuple[CodeRange, list[Any]]]] = {}
+        self.find = lru_cache(maxsize=8192)(self._find)
 
-    def __getitem__(self, code: str) -> list[Any] | None:
-        letter, code = code[:1], bare(code)
-        if letter not in self._by_letter:
-            self._by_letter[letter] = [row for row in self._rows if row[0].first[:1] <= letter <= row[0].last[:1]]
-        return next((values for codes, values in self._by_letter[letter] if codes.holds(code)), None)
+    def _find(self, code: str) -> list[Any] | None:
+        spelling = bare(code)
+        return next((values for codes, values in self._rows if codes.holds(spelling)), None)
 
 
 class Rules:
@@ -37,22 +37,22 @@ class Rules:
         self._not_diagnoses = frozenset(tables["not_diagnoses"])
 
     def is_no_diagnosis(self, text: str) -> bool:
-        """Whether the text is a listed drug, name or filler, or a word like "all" that is a disease only in capitals."""
+        """True for a listed drug, name or filler, and for a word like "all" that is a disease only in capitals."""
         folded = text.strip(" .").lower()
         return not text.isupper() if folded in self._everyday_words else folded in self._not_diagnoses
 
     def after_history(self, code: str, history: History) -> str:
         """The code for a personal or family history of a condition. A lasting condition keeps its own."""
-        row = self._history[code]
+        row = self._history.find(code)
         return code if row is None or row[history - 1] == KEEP_ACTIVE else row[history - 1]
 
-    def companions(self, code: str, stated: Set[str]) -> tuple[str, ...]:
+    def companions(self, code: str, tokens: Sequence[str]) -> tuple[str, ...]:
         """Codes that must go with a code. Each is the first of its choices unless the text states another."""
-        row = self._companions[code]
+        row = self._companions.find(code)
         if row is None:
             return ()
-        own = set(self._ontology[code].description.lower().split())
+        # These belong to the other condition: they are no stage of kidney disease, and no chronic heart failure.
+        stated = set(re.sub(r"type \d|chronic kidney", "", " ".join(tokens)).split())
         return tuple(
-            choices[best_title([self._ontology[choice].description for choice in choices], stated - own)]
-            for choices in row
+            choices[fully_stated([self._ontology[choice].description for choice in choices], stated)] for choices in row
         )

@@ -53,7 +53,7 @@ class ModelSlot:
                 network = network_of(self._model)
                 changes = {"stale": True, "fine_tuned": True} if "ranker" in self._bundle else {}
                 parts = {"comaid": weights.export(network)}
-                self._bundle = self._bundle.replace(parts, network=asdict(network.settings), **changes)
+                self._bundle = self._bundle.replace(parts, metrics=None, **changes)
                 self._has_unsaved_weights, self._is_bundled, self._linker = False, False, None
             return self._bundle
 

@@ -154,7 +154,7 @@ class Match:
         return dict(zip(pairs[order].tolist(), aliases[order].tolist(), strict=True))
 
     def _shared_mass(self) -> tuple[np.ndarray, ...]:
-        """For each alias that shares a term: its place in the pool, its number, and the squared weights in each span."""
+        """For each alias that shares a term: its place in the pool, its number, and the mass shared in each span."""
         profiles = self._profiles
         term, column = self._counts.nonzero()
         counts = self._counts[term, column].astype(np.int64)

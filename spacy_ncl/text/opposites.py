@@ -59,6 +59,8 @@ def may_replace(word: str, replacement: str) -> bool:
     own, other = polarity(word), polarity(replacement)
     if own:
         return own == other
-    # "hyprtension" may gain its prefix, but "specific" may not become "nonspecific", nor "typical" "atypical".
-    negates = replacement in (f"a{word}", f"an{word}", f"in{word}") or word in (f"a{replacement}", f"in{replacement}")
-    return not negates and word[:1] == other[:1] if other else not negates and replacement not in opposites(word)
+    shorter, longer = sorted((word, replacement), key=len)
+    if replacement in opposites(word) or longer in (f"a{shorter}", f"an{shorter}", f"in{shorter}"):
+        return False
+    # A damaged prefix may be mended, as in "hyprtension", but none may be added.
+    return not other or word[:1] == other[:1]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import cached_property
 from itertools import chain
 
-from .opposites import may_replace, polarity
+from .opposites import may_replace, opposites, polarity
 from .vocabulary import Vocabulary
 
 _SHORTEST = 5  # Shorter unknown words are mostly abbreviations, one edit from anything.
@@ -31,13 +31,15 @@ class Speller:
         lengths = range(len(word) - edits, len(word) + edits + 1)
         choices = list(chain.from_iterable(self._buckets.get((word[0], length), ()) for length in lengths))
         matches = process.extract(word, choices, scorer=OSA.distance, score_cutoff=2, limit=None)
+        near = {choice for choice, _, _ in matches}
         if edits == 1:
             # A short unknown word is as likely a name or an everyday word as a slip of a rare one.
             matches = [match for match in matches if self._vocabulary.ids[match[0]] < self._common]
             matches = [match for match in matches if match[1] == 1 or sorted(match[0]) == sorted(word)]
         nearest = [choice for choice, distance, _ in matches if distance == matches[0][1]]
-        # "hypkalemia" is as near to hypo- as to hyper-, and a guess could be the opposite disease.
-        if len({polarity(choice) for choice in nearest} - {""}) > 1:
+        # "hypkalemia" is about as near to hypo- as to hyper-, and a guess could be the opposite disease.
+        rivals = nearest if polarity(word) else near
+        if any(opposite in rivals for choice in nearest for opposite in opposites(choice)):
             return [word]
         allowed = [choice for choice in nearest if may_replace(word, choice)]
         if allowed and matches[0][1] == 1:

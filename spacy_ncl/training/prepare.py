@@ -108,7 +108,7 @@ def _write_labelled(path: Path, rows: Iterable[tuple[str, str]]) -> None:
 def _held_out(examples: Sequence[corpus.Example], rng: random.Random) -> list[corpus.Example]:
     eligible = [example for example in examples if example.source in _HELD_OUT_SOURCES]
     eligible.sort(key=lambda example: rng.expovariate(example.weight))
-    return eligible[: min(_HELD_OUT, len(eligible) // 5)]
+    return eligible[: min(_HELD_OUT, len(eligible) // 3)]
 
 
 def _listed_sides(ontology: Ontology, path: Path) -> dict[str, list[str]]:

@@ -64,7 +64,7 @@ class Variation:
             yield from sorted(drawn, key=lambda pair: len(pair[0])) if sort_by_length else drawn
 
     def sample_for_ranker(self, count: int) -> list[Labelled]:
-        """Varied wordings with sure labels. Dev labels are often vaguer than their text; these teach that details count."""
+        """Dev labels are often vaguer than their text. These have sure labels, and teach that details count."""
         sure = [example for example in self.examples if example.source in _SURE_SOURCES]
         varied = map(self._vary, self._rng.choices(sure, [example.weight**0.5 for example in sure], k=count))
         return [Labelled(self._add_second(words), tuple(self._families.codes(family)), 0) for words, family in varied]
