@@ -57,7 +57,8 @@ commands:
       - spacy_ncl/training/prepare.py
       - spacy_ncl/training/labelling.py
       - spacy_ncl/training/indexing.py
-      - spacy_ncl/ontology/families.py
+      - spacy_ncl/training/sides.py
+      - spacy_ncl/training/knowledge.py
       - spacy_ncl/text/normalise.py
     outputs:
       - ${vars.work}/prepared
@@ -124,6 +125,7 @@ commands:
       - ${vars.work}/trained/model-last
       - ${vars.assets}/.
       - spacy_ncl/training/ranker.py
+      - spacy_ncl/training/ranker_sets.py
       - spacy_ncl/ranking/features.py
       - spacy_ncl/ranking/profiles.py
       - spacy_ncl/ranking/learned.py

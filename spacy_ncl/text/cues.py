@@ -66,7 +66,7 @@ def drop_filler(words: list[str]) -> list[str]:
 
 def mark_negated(words: Sequence[str]) -> list[str]:
     """Drop the breaks, and tell "without bleeding" from "with bleeding" by marking the word."""
-    tokens = []
+    tokens: list[str] = []
     negated = False
     for word in words:
         if word == "of" and negated and tokens[-1][1:] in _PASSES_NEGATION:

@@ -10,17 +10,12 @@ from ..bundle import CARD, Bundle, locate
 from ..errors import NclError
 from ..processes import use_gpu
 from ..sources.found import read_found
-from ..sources.labelled import labelled_files, read_labelled
 from ..storage import Arrays, arrays_from_bytes, arrays_to_bytes, replacing
 from ..terminal import new_app, run
 from . import corpus
 
 app = new_app("The steps of the training workflow. Run them with `spacy project run`.")
 _PARTS = ("embeddings", "neighbours", "vectors", "disck")
-_NOTE_WEIGHT = 0.7
-_NIL_WEIGHT = 0.7
-_VARIED_WEIGHT = 0.5
-_VARIED_ROWS = 6000
 
 
 def _save(work: Path, parts: dict[str, Arrays]) -> None:
@@ -91,18 +86,11 @@ def assemble(work: Path) -> None:
 
 @app.command()
 def ranker(work: Path, assets: Path, seed: int = 0) -> None:
-    from .ranker import RankerSet, fit_ranker
-    from .variation import Variation
+    from .ranker import fit_ranker
+    from .ranker_sets import workflow_sets
 
-    sets = [RankerSet(path.stem, read_labelled(path)) for path in labelled_files([work / "prepared" / corpus.DEV])]
-    sets.append(RankerSet("not diagnoses", read_labelled(work / "prepared" / corpus.NOT_DIAGNOSES), _NIL_WEIGHT))
-    if (notes := assets / "note_wordings.tsv").exists():
-        sets.append(RankerSet(notes.stem, read_labelled(notes), _NOTE_WEIGHT, calibrates=False))
     trained = Bundle.read(locate(str(work / "trained/model-last")))
-    variation = Variation(work / "prepared", trained, seed)
-    varied = variation.sample_for_ranker(min(_VARIED_ROWS, len(variation.examples)))
-    sets.append(RankerSet("varied aliases", varied, _VARIED_WEIGHT, calibrates=False))
-    fit_ranker(trained, sets, seed=seed).write(work / "model")
+    fit_ranker(trained, workflow_sets(work / "prepared", assets, trained, seed), seed=seed).write(work / "model")
 
 
 @app.command()
@@ -128,11 +116,11 @@ def bundle(work: Path, models: Path, docs: Path) -> None:
 @app.command()
 def refit(model: Path, dev: list[Path]) -> None:
     """Refits the ranker and calibration of a fine-tuned model or pipeline, in place, on `text, code` files."""
-    from .ranker import RankerSet, refit_ranker
+    from .ranker import refit_ranker
+    from .ranker_sets import dev_sets
 
     folder = locate(str(model.absolute()))
-    sets = [RankerSet(path.stem, read_labelled(path)) for path in labelled_files(dev)]
-    refit_ranker(Bundle.read(folder), sets).write(folder)
+    refit_ranker(Bundle.read(folder), dev_sets(dev)).write(folder)
 
 
 if __name__ == "__main__":

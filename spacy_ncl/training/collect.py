@@ -113,7 +113,10 @@ def collect(sources: Path, lexicon: Path, target: Path) -> None:
 def _add_local_sources(corpus: _Corpus, found: dict[str, Found], index: list[Term], gems: dict[str, str]) -> None:
     ontology, neoplasms, causes = corpus.ontology, _terms(found, "neoplasm_table"), _terms(found, "external_cause")
     corpus.add(index_aliases(index, "index"), bundled=False)
-    corpus.add(_labelled(_files(found, "labelled")), bundled=False)
+    labelled = list(_labelled(_files(found, "labelled")))
+    if unknown := sum(nearest_code(ontology, alias.code) is None for alias in labelled):
+        print(f"Leaving out {unknown:,} labelled rows whose code is not of ICD-10-CM.")
+    corpus.add(labelled, bundled=False)
     corpus.add(neoplasm_aliases(neoplasms), bundled=False)
     corpus.add(drug_aliases(_terms(found, "drug_table")), bundled=False)
     if "order_file" in found:

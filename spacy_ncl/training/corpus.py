@@ -15,7 +15,7 @@ UNLABELLED = "unlabelled.txt"
 VARIATION = "variation.json"
 # The dev files, or held-out aliases where there are none.
 DEV = "dev"
-NOT_DIAGNOSES = "not_diagnoses.tsv"
+NOT_DIAGNOSES = "not_diagnoses.json"
 
 
 class Example(NamedTuple):

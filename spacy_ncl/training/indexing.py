@@ -74,7 +74,7 @@ class Indexer:
         """For each index, a mask of the words that it can find something by."""
         terms = self._vocabulary.terms[:-1]
         indexes = {"aliases": self._alias_terms, "titles": self._title_terms}
-        return {name: (terms < 0) | (matrix.getnnz(0) > 0)[terms] for name, matrix in indexes.items()}
+        return {name: ((terms < 0) | (matrix.getnnz(0) > 0)[terms]).view(np.uint8) for name, matrix in indexes.items()}
 
     def _terms(self, tokens: Iterable[str], family: int | None = None) -> frozenset[int]:
         """Within a family that has sides, side words tell nothing."""

@@ -3,23 +3,21 @@
 import random
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import srsly
 
 from ..bundle import Bundle
-from ..errors import NclError
-from ..link import NIL
 from ..ontology.ranges import bare
 from ..ontology.tree import Ontology
-from ..sources.table import read_table
 from ..storage import arrays_from_bytes, pack_json, prefixed
 from ..text.cues import NEGATED, mark_negated
 from ..text.normalise import Normaliser
 from . import corpus
 from .indexing import Indexer, build_vocabulary
+from .knowledge import Knowledge
 from .labelling import label_aliases, wording_key
 from .sides import group_families
 
@@ -32,77 +30,53 @@ def prepare(collected: Path, assets: Path, dev: Sequence[Path], target: Path, *,
     """Without `dev` files, some aliases are kept from training to stand in for them."""
     rng = random.Random(seed)
     ontology = Ontology(arrays_from_bytes((collected / "ontology.safetensors").read_bytes()))
-    bundle = Bundle(
-        {
-            "system": ontology.system,
-            "release": ontology.release,
-            "sources": srsly.read_json(collected / "sources.json"),
-        },
-        {},
-    ).replace(
-        {
-            "ontology": ontology._arrays,
-            "families": group_families(ontology, _listed_sides(ontology, assets / "sides.tsv"), fold_sides=fold_sides),
-        }
-    )
-    tables = _rule_tables(ontology, collected, assets)
-    abbreviations = dict(_rows(assets / "words/abbreviations.tsv", "short", "long"))
-    normalise = Normaliser(abbreviations)
-    frequencies: dict[int, int] = {}
-    for code, frequency in sorted(srsly.read_json(collected / "frequencies.json").items(), key=lambda item: item[1]):
-        family = bundle.families.find(code)
-        if family is not None:
-            frequencies[family] = frequency
+    knowledge = Knowledge(assets, ontology)
+    meta = {
+        "system": ontology.system,
+        "release": ontology.release,
+        "sources": srsly.read_json(collected / "sources.json"),
+    }
+    families = group_families(ontology, knowledge.sides(), fold_sides=fold_sides)
+    bundle = Bundle(meta, {}).replace({"ontology": ontology._arrays, "families": families})
+    frequencies = _frequencies(collected, bundle)
 
-    others = [text for (text,) in _rows(assets / "not_diagnoses.tsv", "text")]
-    rng.shuffle(others)
-    seen_others, held_others = others[len(others) // 8 :], others[: len(others) // 8]
-    names = (collected / "not_diagnoses.txt").read_text(encoding="utf8").splitlines()
-    aliases = [
-        *srsly.read_jsonl(collected / "aliases.jsonl"),
-        *({"text": text, "code": None, "source": "not_a_diagnosis", "bundled": False} for text in seen_others),
-        *({"text": text, "code": None, "source": "other_name", "bundled": False} for text in names),
-    ]
-    examples = label_aliases(aliases, normalise, bundle, frequencies)
+    not_diagnoses = knowledge.not_diagnoses()
+    rng.shuffle(not_diagnoses)
+    for_ranker = len(not_diagnoses) // 8
+    examples = label_aliases(_aliases(collected, not_diagnoses[for_ranker:]), knowledge.normalise, bundle, frequencies)
     held = [] if dev else _held_out(examples, rng)
     held_wordings = {frozenset(example.words) for example in held}
     examples = [example for example in examples if frozenset(example.words) not in held_wordings]
 
-    sentences = [normalise(line) for line in (collected / "unlabelled.txt").read_text(encoding="utf8").splitlines()]
-    variation = _variation(collected, assets, normalise)
-    counts = _count_words(examples, sentences, variation)
-    bundle = bundle.replace({"vocabulary": build_vocabulary(counts, abbreviations)})
-    indexer = Indexer(bundle, examples)
-    masks = {name: mask.astype("uint8") for name, mask in indexer.concept_words().items()}
-    parts = indexer.parts(frequencies)
-    diagnoses = {wording_key(each.words) for each in examples if each.family != corpus.NOT_A_DIAGNOSIS}
-    listed = sorted({text.lower() for text in others if wording_key(normalise(text)) not in diagnoses})
-    parts["rules"] = {"tables": pack_json(tables | {"not_diagnoses": listed})}
-    parts["vocabulary"] = bundle["vocabulary"] | prefixed("in", masks)
-
+    sentences = list(map(knowledge.normalise, (collected / "unlabelled.txt").read_text("utf8").splitlines()))
+    variation = knowledge.word_lists() | _abbreviation_lists(collected, knowledge.normalise)
+    vocabulary = build_vocabulary(_count_words(examples, sentences, variation), knowledge.abbreviations)
+    indexer = Indexer(bundle.replace({"vocabulary": vocabulary}), examples)
+    parts = indexer.parts(frequencies) | {
+        "vocabulary": vocabulary | prefixed("in", indexer.concept_words()),
+        "rules": {"tables": pack_json(_rule_tables(collected, knowledge, ontology, examples))},
+    }
     bundle.replace(parts).write(target / corpus.MODEL)
+
     corpus.write_examples(target, examples)
     srsly.write_json(target / corpus.VARIATION, variation)
     (target / corpus.UNLABELLED).write_text("".join(" ".join(words) + "\n" for words in sentences), encoding="utf8")
-    shutil.rmtree(target / corpus.DEV, ignore_errors=True)
-    (target / corpus.DEV).mkdir()
-    for path in dev:
-        shutil.copyfile(path, target / corpus.DEV / path.name)
-    if held:
-        rows = ((" ".join(each.words), "|".join(bundle.families.codes(each.family))) for each in held)
-        _write_labelled(target / corpus.DEV / "held_out_aliases.tsv", rows)
-    _write_labelled(target / corpus.NOT_DIAGNOSES, [("not applicable", NIL), *((text, NIL) for text in held_others)])
-    print(f"{len(examples):,} examples of {len(bundle.families):,} code families, in {len(counts):,} words")
+    srsly.write_json(target / corpus.NOT_DIAGNOSES, not_diagnoses[:for_ranker])
+    _write_dev(target / corpus.DEV, dev, held, bundle)
+    print(f"{len(examples):,} examples of {len(bundle.families):,} code families")
 
 
-def _rows(path: Path, *columns: str) -> list[Any]:
-    return (
-        [tuple(row.cells[column] for column in columns) for row in read_table(path, columns)] if path.exists() else []
-    )
+def _frequencies(collected: Path, bundle: Bundle) -> dict[int, int]:
+    """By family, the highest frequency that the lexicon gives any of its codes."""
+    by_code = sorted(srsly.read_json(collected / "frequencies.json").items(), key=lambda item: item[1])
+    return {family: value for code, value in by_code if (family := bundle.families.find(code)) is not None}
 
 
-def _write_labelled(path: Path, rows: Iterable[tuple[str, str]]) -> None:
-    path.write_text("".join(f"{text}\t{code}\n" for text, code in [("text", "code"), *rows]), encoding="utf8")
+def _aliases(collected: Path, not_diagnoses: Sequence[str]) -> Iterator[dict[str, Any]]:
+    yield from srsly.read_jsonl(collected / "aliases.jsonl")
+    names = (collected / "not_diagnoses.txt").read_text("utf8").splitlines()
+    for source, texts in (("not_a_diagnosis", not_diagnoses), ("other_name", names)):
+        yield from ({"text": text, "code": None, "source": source, "bundled": False} for text in texts)
 
 
 def _held_out(examples: Sequence[corpus.Example], rng: random.Random) -> list[corpus.Example]:
@@ -111,53 +85,37 @@ def _held_out(examples: Sequence[corpus.Example], rng: random.Random) -> list[co
     return eligible[: min(_HELD_OUT, len(eligible) // 3)]
 
 
-def _listed_sides(ontology: Ontology, path: Path) -> dict[str, list[str]]:
-    rows = _rows(path, "code", "right", "left", "bilateral")
-    _check_codes(ontology, path, (code for row in rows for code in row))
-    return {code: sides for code, *sides in rows}
+def _write_dev(folder: Path, files: Sequence[Path], held: Sequence[corpus.Example], bundle: Bundle) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    for path in files:
+        shutil.copyfile(path, folder / path.name)
+    if held:
+        rows = (f"{' '.join(each.words)}\t{'|'.join(bundle.families.codes(each.family))}\n" for each in held)
+        (folder / "held_out_aliases.tsv").write_text("text\tcode\n" + "".join(rows), encoding="utf8")
 
 
-def _rule_tables(ontology: Ontology, collected: Path, assets: Path) -> dict[str, Any]:
-    history = _rows(assets / "history.tsv", "codes", "personal", "family")
-    _check_codes(ontology, assets / "history.tsv", (code for _, *codes in history for code in codes))
-    own = {
-        codes: [group.split("|") for group in groups.split(";")]
-        for codes, groups in _rows(assets / "companions.tsv", "codes", "companions")
-    }
-    _check_codes(ontology, assets / "companions.tsv", (c for groups in own.values() for group in groups for c in group))
+def _rule_tables(
+    collected: Path, knowledge: Knowledge, ontology: Ontology, examples: Sequence[corpus.Example]
+) -> dict[str, Any]:
     other_system = set(srsly.read_json(collected / "icd9_codes.json"))
-    return {
-        "history": history,
-        "everyday_words": [word for (word,) in _rows(assets / "words/everyday.tsv", "word")],
-        "companions": [[codes, *groups] for codes, groups in own.items()],
+    diagnoses = {wording_key(each.words) for each in examples if each.family != corpus.NOT_A_DIAGNOSIS}
+    listed = (text for text in knowledge.not_diagnoses() if wording_key(knowledge.normalise(text)) not in diagnoses)
+    return knowledge.rule_tables() | {
         "shared_with_other_system": [code for code in ontology if bare(code) in other_system],
+        "not_diagnoses": sorted({text.lower() for text in listed}),
     }
 
 
-def _check_codes(ontology: Ontology, path: Path, codes: Iterator[str]) -> None:
-    for code in codes:
-        if code != "-" and not (code in ontology and ontology._is_leaf[ontology._require(code)[0]]):
-            raise NclError(f"{path} names {code}, which is not billable in release {ontology.release}; correct it.")
-
-
-def _variation(collected: Path, assets: Path, normalise: Normaliser) -> dict[str, Any]:
-    """The word lists that training varies the examples with, normalised."""
-
-    def phrases(joined: str) -> list[str]:
-        return list(dict.fromkeys(filter(None, (" ".join(normalise(phrase)) for phrase in joined.split("|")))))
-
-    variation: dict[str, Any] = {"before": [], "after": [], "cause": []}
-    for place, words in _rows(assets / "words/filler.tsv", "place", "words"):
-        variation[place] += phrases(words)
-    variation["synonyms"] = [phrases(words) for (words,) in _rows(assets / "words/synonyms.tsv", "words")]
+def _abbreviation_lists(collected: Path, normalise: Normaliser) -> dict[str, Any]:
+    """Long forms with the short ones that training puts in their place, and DiscK's dictionary."""
     senses = (sense for sense in srsly.read_jsonl(collected / "abbreviations.jsonl") if sense["share"] >= 0.3)
     pairs = ((" ".join(normalise(sense["long"])), normalise(sense["short"])) for sense in senses)
-    variation["abbreviations"] = [[long, short[0]] for long, short in pairs if len(short) == 1 and len(short[0]) > 1]
     dictionary: dict[str, list[str]] = defaultdict(list)
     for short, long in srsly.read_json(collected / "dictionary.json"):
         dictionary[short.lower()] += normalise(long)
-    variation["dictionary"] = dictionary
-    return variation
+    shortenings = [[long, short[0]] for long, short in pairs if len(short) == 1 and len(short[0]) > 1]
+    return {"abbreviations": shortenings, "dictionary": dictionary}
 
 
 def _count_words(

@@ -1,7 +1,6 @@
 """The `ranker` and `refit` steps: the final ranker, COM-AID's weight in it, calibration and the threshold."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -19,10 +18,10 @@ from ..ontology.ranges import bare
 from ..ranking import learned
 from ..ranking.features import FEATURES, Features
 from ..ranking.protocol import merge_answers, reweigh, softmax
-from ..sources.labelled import Labelled
 from ..stages import GENERATORS, default_rewriter
 from ..storage import Arrays
 from ..text.query import Batch
+from .ranker_sets import RankerSet
 
 _FOLDS = 5
 _HIDDEN = 32
@@ -32,14 +31,6 @@ _FEWEST_ROWS = 10
 # The threshold abstains on this share of text that is no diagnosis, as long as it stays within the bounds.
 _NIL_SHARE = 0.9
 _THRESHOLD_BOUNDS = (0.2, 0.4)
-
-
-class RankerSet(NamedTuple):
-    name: str
-    rows: Sequence[Labelled]
-    weight: float = 1.0
-    # False for rows that are easier than real input, which would make the model sure of itself.
-    calibrates: bool = True
 
 
 class _Pools:
