@@ -16,7 +16,7 @@ GENERATORS: list[GeneratorFactory] = [LearnedVectors, TfIdf]
 _RETRIEVAL_WEIGHT = 30.0
 
 
-def default_rewriter(bundle: Bundle, *, aliases: bool = True, min_similarity: float = 0.85) -> Rewriter:
+def default_rewriter(bundle: Bundle, *, aliases: bool = True, min_similarity: float = 0.93) -> Rewriter:
     neighbours = bundle.get("neighbours")
     return Rewriter(bundle.vocabulary, neighbours, aliases=aliases, min_similarity=min_similarity)
 

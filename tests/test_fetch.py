@@ -82,7 +82,7 @@ def test_local_data_is_found(tmp_path, capsys):
     assert len(found) == 11
     assert found["index"].sha256 == hashlib.sha256(Path(found["index"].path).read_bytes()).hexdigest()
     assert [path.name for path in found["labelled"].files()] == ["toy.tsv"]
-    assert found["test"].sha256 is None
+    assert [path.name for path in found["test"].files()] == ["toy.tsv"]
     assert "absent" not in capsys.readouterr().out
 
 

@@ -68,10 +68,8 @@ def wheels():
     return {
         "icd9_mappings": {
             "d/icd9toicd10cmgem.csv": GEMS,
-            "d/icd10cmtoicd9gem.csv": GEMS,
             "d/CMS32_DESC_LONG_DX.txt": ICD9_TITLES.encode("latin-1"),
             "d/CMS32_DESC_SHORT_DX.txt": "5855  Chr kidney dis stage V\n",
-            "d/icd10cm-codes-2024.txt": "N185    Stage 5\nR1099   Retired\n",
         },
         "disease_ontologies": {
             "r/doid.json": json.dumps(doid),

@@ -7,7 +7,7 @@ from ..candidates.protocol import EMPTY, Proposals
 from ..comaid.scoring import Scorer
 from ..storage import Arrays
 from ..text.query import Batch
-from .features import Features
+from .features import FEATURES, Features
 from .protocol import Ranking, reweigh, softmax
 
 # Always this many, whatever k is, so that confidence does not move with k.
@@ -16,14 +16,19 @@ POOL = 24
 RESCORED = 4
 CLOSE = 0.1
 _HOPELESS = 0.05
+_VECTOR = FEATURES.index("vector")
 
 
-def network_logits(weights: Arrays, features: np.ndarray) -> np.ndarray:
+def first_probabilities(weights: Arrays, features: np.ndarray, families: np.ndarray) -> np.ndarray:
+    """Before COM-AID. The network says how likely any candidate is; it and the learned vectors share that out."""
     # One small product for each query. A single large one would wake BLAS's threads to compete with torch's.
     by_query = features.transpose(1, 0, 2)
     hidden = weights["hidden"].T @ by_query
     hidden += weights["hidden_bias"][:, None]
-    return weights["output"] @ np.maximum(hidden, 0, out=hidden) + weights["direct"] @ by_query + weights["bias"]
+    logits = weights["output"] @ np.maximum(hidden, 0, out=hidden) + weights["direct"] @ by_query + weights["bias"]
+    probabilities = softmax(np.where(families == EMPTY, -np.inf, logits), none_logit=0.0)
+    power, weight = weights["blend"]
+    return reweigh(probabilities, weight * features[_VECTOR], power)
 
 
 def close_calls(probabilities: np.ndarray, *, every_row: bool = False) -> tuple[np.ndarray, np.ndarray]:
@@ -53,8 +58,7 @@ class LearnedRanker:
         return POOL
 
     def rank(self, batch: Batch, pool: Proposals) -> Ranking:
-        logits = network_logits(self._weights, self._features(batch, pool.families))
-        probabilities = softmax(np.where(pool.families == EMPTY, -np.inf, logits), none_logit=0.0)
+        probabilities = first_probabilities(self._weights, self._features(batch, pool.families), pool.families)
         losses = np.full(probabilities.shape, np.nan)
         rows, columns = close_calls(probabilities, every_row=self._every_row)
         if len(rows):

@@ -44,7 +44,7 @@ def softmax(logits: np.ndarray, *, none_logit: float = -np.inf) -> np.ndarray:
 
 def reweigh(probabilities: np.ndarray, log_weights: np.ndarray, power: float = 1.0) -> np.ndarray:
     """Shifts probability among a row's candidates and keeps its total."""
-    logits = power * np.log(probabilities.clip(1e-300)) + log_weights
+    logits = power * np.log(probabilities + 1e-300) + log_weights
     return softmax(np.where(probabilities > 0, logits, -np.inf)) * probabilities.sum(1, keepdims=True)
 
 

@@ -17,7 +17,7 @@ from ..link import NIL
 from ..ontology.ranges import bare
 from ..ranking import learned
 from ..ranking.features import FEATURES, Features
-from ..ranking.protocol import merge_answers, reweigh, softmax
+from ..ranking.protocol import merge_answers, reweigh
 from ..stages import GENERATORS, default_rewriter
 from ..storage import Arrays
 from ..text.query import Batch
@@ -27,6 +27,9 @@ _FOLDS = 5
 _HIDDEN = 32
 _STEPS = 1500
 _DECAY = 6e-5
+# The power of the network's probability, and the weight of the "vector" feature, chosen for accuracy on dev.
+# Fitted by likelihood, the network leans towards the vague codes that loose labels reward.
+_BLEND = (0.65, 4.0)
 _FEWEST_ROWS = 10
 # The threshold abstains on this share of text that is no diagnosis, as long as it stays within the bounds.
 _NIL_SHARE = 0.9
@@ -67,8 +70,7 @@ class _Pools:
                                for _, row, _ in parsed])  # fmt: skip
 
     def probabilities(self, weights: Arrays, rows: np.ndarray) -> np.ndarray:
-        logits = learned.network_logits(weights, self.features[:, rows])
-        return softmax(np.where(self.families[rows] == EMPTY, -np.inf, logits), none_logit=0.0)
+        return learned.first_probabilities(weights, self.features[:, rows], self.families[rows])
 
     def losses(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         concepts = self._bundle.families.rows[self.families[rows[:, None], columns]]
@@ -153,7 +155,7 @@ def _fit_network(pools: _Pools, rows: np.ndarray, seed: int) -> Arrays:
         optimiser.zero_grad()
         (loss + _DECAY * (penalty + weights["direct"].square().sum())).backward()
         optimiser.step()
-    return {name: each.detach().double().numpy() for name, each in weights.items()}
+    return {name: each.detach().double().numpy() for name, each in weights.items()} | {"blend": np.array(_BLEND)}
 
 
 def _fit_comaid(probabilities: np.ndarray, losses: np.ndarray, right: np.ndarray) -> np.ndarray:

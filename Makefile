@@ -1,0 +1,29 @@
+PYTHON ?= python3
+DATA ?= data
+BIN := .venv/bin
+
+.PHONY: demo test test-spark lint benchmark
+
+.venv/.installed: setup.cfg constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+demo: .venv/.installed
+	$(BIN)/spacy-ncl link "ckd 5" "chr iron deficiency anemia" "dm 1 with neuropaty" "L ankle sprain" \
+		"hx of breast cancer" "Alzheimer's" "metformin 500 mg"
+
+test: .venv/.installed
+	$(BIN)/python -m pytest
+
+test-spark: .venv/.installed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[spark]"
+	$(BIN)/python -m pytest -m spark
+
+benchmark: .venv/.installed
+	$(BIN)/python benchmarks/run.py "$(DATA)"
+
+lint: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
