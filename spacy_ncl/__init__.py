@@ -5,6 +5,7 @@ Only the names in `__all__` are public. Every module and subpackage is private.
 
 from .errors import NclError
 from .link import Candidate, Link
+from .mention import Mention
 from .pipeline import component as _component  # noqa: F401  (registers the factory)
 
-__all__ = ["Candidate", "Link", "NclError"]
+__all__ = ["Candidate", "Link", "Mention", "NclError"]

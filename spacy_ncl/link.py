@@ -38,6 +38,7 @@ class Link:
     defaulted: tuple[str, ...] = ()
     additional: tuple[str, ...] = ()
     needs_review: bool = True
+    assertion: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as builtins, ready for JSON."""

@@ -11,6 +11,7 @@ from .cache import LinkCache
 from .candidates.protocol import EMPTY, GeneratorFactory
 from .errors import NclError
 from .link import Link
+from .mention import Mention
 from .ontology.ranges import CodeFilter
 from .ontology.typed import find_typed_code
 from .processes import limit_worker_threads
@@ -58,8 +59,8 @@ class Linker:
         self._cache = LinkCache(settings.cache_size)
         self._results = Results(bundle, self.rewriter, self._filter, settings.k, self.threshold)
 
-    def link(self, mentions: Iterable[str]) -> Iterator[Link]:
-        stream, size = iter(mentions), BATCH_SIZE
+    def link(self, mentions: Iterable[str | Mention]) -> Iterator[Link]:
+        stream, size = (getattr(each, 'text', each) for each in mentions), BATCH_SIZE
         while chunk := list(islice(stream, size)):
             limit_worker_threads()
             if not all(issubclass(kind, str) for kind in set(map(type, chunk))):
