@@ -1,0 +1,1 @@
+"""Tables and notes in, coded results out. Private."""

@@ -1,0 +1,121 @@
+"""One sheet of an xlsx workbook, a row at a time."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, time
+from functools import cache, partial
+from itertools import chain, islice
+from typing import IO, Any
+from zipfile import ZipFile
+
+import openpyxl
+from openpyxl.cell.read_only import EMPTY_CELL
+
+from ..errors import NclError
+from .header import ROWS_SEARCHED, column_key, find_header, no_header
+from .rows import Row, Table, as_text
+
+MOST_ROWS = 1_048_576
+LARGEST_UNPACKED = 1_000_000_000
+_PADDED_WHOLE = re.compile(r"00[0 -]*")
+_PADDED_DECIMAL = re.compile(r"00+\.(0+)")
+# How a workbook holds the characters that XML cannot.
+_ESCAPED_CONTROL = re.compile(r"_x(00[01][\dA-F]|FFF[EF])_")
+
+
+def read_excel(stream: IO[bytes], name: str, columns: Sequence[str], sheet: str | None) -> Table:
+    """A row's `stored` is the value and number format of each cell. A formula gives the value that was saved."""
+    with _explaining_damage(name):
+        if sum(member.file_size for member in ZipFile(stream).infolist()) > LARGEST_UNPACKED:
+            raise NclError(f"{name} unpacks to over {LARGEST_UNPACKED // 10**6:,} MB; save the sheet as CSV.")
+        rows = _read_rows(partial(_open_sheet, stream, name, sheet), name)
+    top = list(islice(rows, ROWS_SEARCHED))
+    texts = [[as_text(cell) for cell in row.cells] or [""] for row in top]
+    place = find_header(texts, columns)
+    if place is None:
+        raise no_header(name, columns, texts)
+    header = texts[place] + [""] * (max(map(len, texts[place:])) - len(texts[place]))
+    return Table(name, "xlsx", header, _fit(chain(top[place + 1 :], rows), name, len(header)), place)
+
+
+def _open_sheet(stream: IO[bytes], name: str, wanted: str | None, *, formulas: bool) -> Iterator[Sequence[Any]]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        sheets = openpyxl.load_workbook(stream, read_only=True, data_only=not formulas, keep_links=False).worksheets
+    chosen = [each for each in sheets if each.title == wanted]
+    chosen = chosen or [each for each in sheets if wanted is None or column_key(each.title) == column_key(wanted)]
+    if len(chosen) != 1:
+        problem = "several sheets" if wanted is None else f"no sheet named {wanted}"
+        titles = ", ".join(each.title for each in sheets)
+        raise NclError(f"{name} has {problem} (its sheets are {titles}); choose one with --sheet.")
+    # Many programs state a sheet's size wrongly, and openpyxl would stop there.
+    chosen[0].reset_dimensions()
+    return chosen[0].iter_rows()
+
+
+def _read_rows(open_sheet: Callable[..., Iterator[Sequence[Any]]], name: str) -> Iterator[Row]:
+    formula_rows = cache(lambda: enumerate(open_sheet(formulas=True), 1))
+    with _explaining_damage(name):
+        for number, cells in enumerate(open_sheet(formulas=False), 1):
+            if number > MOST_ROWS:
+                raise NclError(f"{name} has over {MOST_ROWS:,} rows, which no sheet can hold; export it as CSV.")
+            values = [_value(cell) for cell in cells]
+            # A formula that was never calculated looks empty. Its text is better than nothing.
+            if any(cell is not EMPTY_CELL and cell.value is None and cell.data_type == "n" for cell in cells):
+                written = next(row for at, row in formula_rows() if at == number)
+                values = [_formula(cell) if each is None else each for each, cell in zip(values, written, strict=True)]
+            while values and values[-1] in (None, ""):
+                values.pop()
+            stored = [(value, cell.number_format or "General") for value, cell in zip(values, cells, strict=False)]
+            yield Row(number, [_as_shown(*each) for each in stored], number, stored)
+
+
+def _value(cell: Any) -> Any:
+    if isinstance(cell.value, str):
+        return _ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), cell.value)
+    return cell.value
+
+
+def _formula(cell: Any) -> str | None:
+    return getattr(cell.value, "text", cell.value) if cell.data_type == "f" else None
+
+
+def _as_shown(value: Any, number_format: str) -> Any:
+    """A day without its midnight, and a number with the leading zeros that its format gives it."""
+    if isinstance(value, datetime):
+        return value.date() if value.time() == time() and "h" not in number_format.lower() else value
+    if not number_format.startswith("00") or type(value) not in (int, float) or value < 0:
+        return value
+    pattern = number_format.replace("\\", "").replace('"', "")
+    if (decimal := _PADDED_DECIMAL.fullmatch(pattern)) and round(value, len(decimal[1])) == value:
+        return f"{value:0{len(pattern)}.{len(decimal[1])}f}"
+    if _PADDED_WHOLE.fullmatch(pattern) and value % 1 == 0 and value < 10 ** pattern.count("0"):
+        return pattern.replace("0", "{}").format(*f"{int(value):0{pattern.count('0')}}")
+    return value
+
+
+def _fit(rows: Iterator[Row], name: str, width: int) -> Iterator[Row]:
+    """Rows as wide as the header. Empty rows at the very end are only formatting."""
+    empty_rows = 0
+    for row in rows:
+        if not row.cells:
+            empty_rows += 1
+            continue
+        for number in range(row.number - empty_rows, row.number):
+            yield Row(number, [None] * width, number, [(None, "General")] * width)
+        empty_rows, missing = 0, width - len(row.cells)
+        if missing < 0:
+            raise NclError(f"Row {row.number} of {name} has a cell beyond the last column; give that column a name.")
+        yield Row(row.number, row.cells + [None] * missing, row.line, row.stored + [(None, "General")] * missing)
+
+
+@contextmanager
+def _explaining_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except NclError:
+        raise
+    except Exception:  # openpyxl raises all kinds, and its messages can quote a cell.
+        raise NclError(f"{name} is not an xlsx workbook, or is damaged; save it again as .xlsx or CSV.") from None

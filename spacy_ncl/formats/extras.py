@@ -1,0 +1,13 @@
+"""The optional libraries behind xlsx and Parquet."""
+
+from importlib.util import find_spec
+
+from ..errors import NclError
+
+# openpyxl refuses XML entity bombs only where defusedxml is installed.
+_MODULES = {"excel": ("openpyxl", "defusedxml"), "parquet": ("pyarrow",)}
+
+
+def require_extra(extra: str, name: str) -> None:
+    if not all(map(find_spec, _MODULES[extra])):
+        raise NclError(f'{name} needs the {extra} extra; run pip install ".[{extra}]" in your clone of spacy-ncl.')
