@@ -10,6 +10,7 @@ from .bundle import Bundle
 from .cache import LinkCache
 from .candidates.protocol import EMPTY, GeneratorFactory
 from .errors import NclError
+from .known_terms import KnownTerms
 from .link import Link
 from .mention import Mention
 from .ontology.ranges import CodeFilter
@@ -19,9 +20,12 @@ from .ranking.prior import CountPrior
 from .ranking.protocol import RankerFactory, merge_answers, reweigh
 from .results import Ranked, Results
 from .stages import default_generator, default_ranker, default_rewriter
+from .text.assertion import Stated, stated_assertion
+from .text.cues import History
 from .text.normalise import BREAK
 from .text.query import Batch, Query
 from .text.rewrite import Rewriter
+from .text.triggers import HISTORICAL
 
 MAX_WORDS = 256
 MAX_CHARACTERS = 4096
@@ -60,23 +64,23 @@ class Linker:
         self._results = Results(bundle, self.rewriter, self._filter, settings.k, self.threshold)
 
     def link(self, mentions: Iterable[str | Mention]) -> Iterator[Link]:
-        stream, size = (getattr(each, 'text', each) for each in mentions), BATCH_SIZE
+        stream, size = iter(mentions), BATCH_SIZE
         while chunk := list(islice(stream, size)):
             limit_worker_threads()
-            if not all(issubclass(kind, str) for kind in set(map(type, chunk))):
-                wrong = next(type(text).__name__ for text in chunk if not isinstance(text, str))
+            if not all(issubclass(kind, str | Mention) for kind in set(map(type, chunk))):
+                wrong = next(type(each).__name__ for each in chunk if not isinstance(each, str | Mention))
                 raise NclError(f"A mention must be a string, not {wrong}; use '' for a missing one.")
             distinct = dict.fromkeys(chunk)
             links = self._cache.recall(distinct)
-            new = [text for text in distinct if text not in links]
+            new = [each for each in distinct if each not in links]
             for start in range(0, len(new), BATCH_SIZE):
-                texts = new[start : start + BATCH_SIZE]
-                links.update(zip(texts, self._link_batch(texts), strict=True))
-            self._cache.remember(map(links.__getitem__, new))
+                batch = new[start : start + BATCH_SIZE]
+                links.update(zip(batch, self._link_batch(batch), strict=True))
+            self._cache.remember((each, links[each]) for each in new)
             size = min(BATCH_SIZE * len(chunk) // max(len(new), 1), BATCH_SIZE * _READ_AHEAD)
             yield from map(links.__getitem__, chunk)
 
-    def parse(self, text: str) -> Query | str:
+    def parse(self, text: str, patient: Mention | None = None) -> Query | str:
         """The query, or the reason why there is none."""
         if len(text) > MAX_CHARACTERS:
             return "too_long"
@@ -84,7 +88,21 @@ class Linker:
         count = len(words) - words.count(BREAK)
         if count > MAX_WORDS:
             return "too_long"
-        return self.rewriter(words) if count and any(map(str.isalnum, text)) else "empty"
+        if not count or not any(map(str.isalnum, text)):
+            return "empty"
+        stated = stated_assertion(text)
+        query = self.rewriter(words) if stated is None else self._asserted(words, stated)
+        return query if patient is None else query._replace(patient=patient)
+
+    def _asserted(self, words: list[str], stated: Stated) -> Query:
+        condition = self.rewriter.normalise(stated.condition)
+        # "Suspected child abuse" has a code of its own. "No appetite" has too, and is a finding and no denial.
+        if len(condition) == condition.count(BREAK) or self.bundle.stage(KnownTerms).has_wording(words):
+            query = self.rewriter(words)
+            return query if stated.denies_first else query._replace(assertion=stated.assertion)
+        query = self.rewriter(condition)
+        history = History.PERSONAL if stated.assertion == HISTORICAL else query.history
+        return query._replace(assertion=stated.assertion, history=history)
 
     def rank(self, batch: Batch) -> Ranked:
         depth = self.ranker.depth(self.settings.k)
@@ -101,27 +119,46 @@ class Linker:
             losses = np.hstack([losses, np.full(further.shape, np.nan)])
 
         answers = np.where(families == EMPTY, EMPTY, self._coder.answers(batch, families))
+        overruled = _rule_out_conflicts(answers, probabilities, families != EMPTY)
         if self._filter.is_active:
             distinct = np.unique(answers[answers != EMPTY]).tolist()
             barred = [each for each in distinct if not self._filter.allows(self._coder.spell(each)[0])]
             answers[np.isin(answers, barred)] = EMPTY
         answers, probabilities, order = merge_answers(answers, probabilities)
         kept = np.arange(len(batch))[:, None], order[:, : self.settings.k]
-        return Ranked(answers[kept], families[kept], self.ranker.calibrate(probabilities[kept]), losses[kept])
+        confidences = self.ranker.calibrate(probabilities[kept])
+        return Ranked(answers[kept], families[kept], confidences, losses[kept], overruled)
 
-    def _link_batch(self, texts: list[str]) -> list[Link]:
+    def _link_batch(self, mentions: list[str | Mention]) -> list[Link]:
         rules = self.bundle.rules
+        texts = [each if isinstance(each, str) else each.text for each in mentions]
+        patients = [None if isinstance(each, str) else each for each in mentions]
         typed = [
             find_typed_code(text, self._ontology, rules) if len(text) <= MAX_CHARACTERS else None for text in texts
         ]
-        parsed = [self.parse(code.words if code else text) for text, code in zip(texts, typed, strict=True)]
+        parsed = [
+            self.parse(code.words if code else text, patient)
+            for text, code, patient in zip(texts, typed, patients, strict=True)
+        ]
         queries = [each for each in parsed if isinstance(each, Query)]
         results = self._results
         ranked = iter(results.candidates(self.rank(Batch(queries, self.bundle.vocabulary))) if queries else ())
         links = []
-        for text, code, query in zip(texts, typed, parsed, strict=True):
+        for text, code, query, patient in zip(texts, typed, parsed, patients, strict=True):
             link = (
                 results.answer(text, query, *next(ranked)) if isinstance(query, Query) else results.abstain(text, query)
             )
-            links.append(link if code is None or query == "too_long" else results.typed(code, link))
+            links.append(link if code is None or query == "too_long" else results.typed(code, link, patient))
         return links
+
+
+def _rule_out_conflicts(answers: np.ndarray, probabilities: np.ndarray, proposed: np.ndarray) -> np.ndarray:
+    """Shares out the probability of candidates that do not fit the patient. Says for which rows the best was one."""
+    conflicts = proposed & (answers == EMPTY)
+    if not conflicts.any():
+        return np.zeros(len(answers), bool)
+    overruled = conflicts[np.arange(len(answers)), probabilities.argmax(1)]
+    # Only in part: where the words plainly name a code that cannot be, the runner-up is no more likely to be right.
+    probabilities /= np.maximum(1 - (probabilities * conflicts).sum(1, keepdims=True), 0.5)
+    probabilities[conflicts] = 0
+    return overruled

@@ -9,10 +9,13 @@ import numpy as np
 from .bundle import Bundle
 from .candidates.protocol import EMPTY
 from .link import CONFIDENT, Candidate, Link
+from .mention import Mention
 from .ontology.ranges import CodeFilter
 from .ontology.typed import TypedCode
+from .text.assertion import assertion_of_title, stated_assertion
 from .text.query import Query
 from .text.rewrite import Rewriter
+from .text.triggers import PRESENT
 
 _DIGITS = 3
 
@@ -24,6 +27,8 @@ class Ranked(NamedTuple):
     families: np.ndarray
     confidences: np.ndarray
     losses: np.ndarray
+    # Whether the best answer for the words was ruled out by the patient's age or sex.
+    overruled: np.ndarray
 
 
 class Results:
@@ -33,8 +38,8 @@ class Results:
         # Most candidates have no confidence to speak of, so all Links can share one object for each such code.
         self._unlikely = _Memo(lambda answer: Candidate(*self._coder.spell(answer), 0.0))
 
-    def candidates(self, ranked: Ranked) -> list[tuple[int, tuple[Candidate, ...]]]:
-        """For each query, its best answer and its candidates."""
+    def candidates(self, ranked: Ranked) -> list[tuple[int, tuple[Candidate, ...], bool]]:
+        """For each query, its best answer, its candidates, and whether a better one was overruled."""
         confidences, losses = ranked.confidences.round(_DIGITS), ranked.losses.round(_DIGITS)
         filled = ranked.answers != EMPTY
         flat = list(map(self._unlikely.__getitem__, ranked.answers[filled].tolist()))
@@ -44,17 +49,16 @@ class Results:
             flat[at] = Candidate(flat[at].code, flat[at].description, confidence, loss if loss == loss else None)
         ends = filled.sum(1).cumsum().tolist()
         rows = (tuple(flat[start:end]) for start, end in zip([0, *ends], ends, strict=False))
-        return list(zip(ranked.answers[:, 0].tolist(), rows, strict=True))
+        return list(zip(ranked.answers[:, 0].tolist(), rows, ranked.overruled.tolist(), strict=True))
 
-    def answer(self, text: str, query: Query, answer: int, candidates: tuple[Candidate, ...]) -> Link:
+    def answer(self, text: str, query: Query, answer: int, candidates: tuple[Candidate, ...], overruled: bool) -> Link:
         rewritten = self._rewriter.spell_out(query)
-        if not candidates:
-            return self.abstain(text, "no_candidates", rewritten)
         if self._rules.is_no_diagnosis(text):
             candidates = tuple(candidate._replace(confidence=0.0) for candidate in candidates)
+        if not candidates or candidates[0].confidence < self._threshold:
+            reason = "conflicts_with_patient" if overruled else "low_confidence" if candidates else "no_candidates"
+            return self.abstain(text, reason, rewritten, candidates, query.assertion)
         code, description, confidence, _ = candidates[0]
-        if confidence < self._threshold:
-            return self.abstain(text, "low_confidence", rewritten, candidates)
         details = self._coder.details(answer, query)
         return Link(
             text=text,
@@ -69,10 +73,18 @@ class Results:
             release=self._ontology.release,
             defaulted=details.defaulted,
             additional=details.additional,
-            needs_review=confidence < CONFIDENT or details.overstates,
+            needs_review=confidence < CONFIDENT or details.overstates or overruled,
+            assertion=assertion_of_title(description) if query.assertion == PRESENT else query.assertion,
         )
 
-    def abstain(self, text: str, reason: str, rewritten: str = "", candidates: tuple[Candidate, ...] = ()) -> Link:
+    def abstain(
+        self,
+        text: str,
+        reason: str,
+        rewritten: str = "",
+        candidates: tuple[Candidate, ...] = (),
+        assertion: str | None = None,
+    ) -> Link:
         return Link(
             text=text,
             rewritten=rewritten,
@@ -81,16 +93,23 @@ class Results:
             candidates=candidates,
             system=self._ontology.system,
             release=self._ontology.release,
+            assertion=assertion,
         )
 
-    def typed(self, typed: TypedCode, of_words: Link) -> Link:
+    def typed(self, typed: TypedCode, of_words: Link, patient: Mention | None) -> Link:
         """The Link of a mention with a code in it, given the Link of the words beside the code."""
         choices = [code for code in typed.choices if self._filter.allows(code)]
+        allowed = bool(choices)
+        if patient is not None:
+            choices = [code for code in choices if self._coder.patients.fits(self._ontology._require(code)[0], patient)]
+        stated = stated_assertion(of_words.text)
+        assertion = stated.assertion if stated else of_words.assertion or PRESENT
         has_words = of_words.reason != "empty"
         if has_words and typed.problem and (of_words.code in choices or typed.problem == "unknown_code"):
             return replace(of_words, needs_review=True)
         if not choices:
-            return self.abstain(of_words.text, "excluded_code" if typed.choices else "unknown_code", typed.code)
+            reason = "conflicts_with_patient" if allowed else "excluded_code" if typed.choices else "unknown_code"
+            return self.abstain(of_words.text, reason, typed.code, (), assertion)
         # There is no evidence to calibrate here, so each reading of the text gets an equal share.
         contradicted = of_words.code is not None and of_words.code not in typed.choices
         readings = len(typed.choices) * (2 if contradicted or typed.problem == "ambiguous_code" else 1)
@@ -101,7 +120,7 @@ class Results:
             candidates.append(rival._replace(confidence=min(share, rival.confidence)))
         shown = tuple(candidates[: self._k])
         if share < self._threshold:
-            return self.abstain(of_words.text, typed.problem or "low_confidence", typed.code, shown)
+            return self.abstain(of_words.text, typed.problem or "low_confidence", typed.code, shown, assertion)
         concept = self._ontology[choices[0]]
         return replace(
             of_words,
@@ -116,6 +135,7 @@ class Results:
             defaulted=(),
             additional=self._rules.companions(concept.code, of_words.rewritten.split()),
             needs_review=contradicted or typed.problem is not None,
+            assertion=assertion,
         )
 
 

@@ -10,6 +10,7 @@ import typer
 from ..explain import explain as gather_evidence
 from ..link import NIL, Link
 from ..terminal import format_table, printable
+from ..text.triggers import PRESENT
 from .options import DEFAULT_MODEL, GpuOption, KOption, ModelOption, ThresholdOption, open_linker
 
 _HEADER = ["Mention", "Code", "Confidence", "Description", "Remarks"]
@@ -52,7 +53,8 @@ def link(
 
 def _row(link: Link) -> list[str]:
     description = link.description or f"({(link.reason or '').replace('_', ' ')})"
-    remarks = ["review"] if link.needs_review else []
+    remarks = [link.assertion] if link.assertion and link.assertion != PRESENT else []
+    remarks += ["review"] if link.needs_review else []
     remarks += [f"add {', '.join(link.additional)}"] if link.additional else []
     remarks += [f"{detail.replace('_', ' ')} not stated" for detail in link.defaulted]
     text = printable(link.text if len(link.text) <= 60 else link.text[:57] + "...")

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..mention import ENCOUNTERS
 from ..text.cues import Side
 from ..text.query import Batch, Query
 from .defaults import best_title, distinguishing_tokens
 from .families import MISSING, Families
+from .patients import Patients
 from .rules import Rules
 from .tree import Ontology
 
@@ -28,6 +30,8 @@ _SAYS_TOGETHER = {
     ("other", "fetus"): "otherfetus",
     **{("fetus", number): f"fetus{number}" for number in "12345"},
 }
+_SEX_WORDS = frozenset(["female", "male", "woman", "women", "man", "men"])
+_ENCOUNTER_WORDS = frozenset(ENCOUNTERS.values())
 
 
 class Details(NamedTuple):
@@ -40,6 +44,7 @@ class Details(NamedTuple):
 class Coder:
     def __init__(self, ontology: Ontology, families: Families, rules: Rules) -> None:
         self._ontology, self._families, self._rules = ontology, families, rules
+        self.patients = Patients(ontology)
         self._rows = np.where(families.forms == MISSING, families.forms[:, [Side.RIGHT]], families.forms)
         self._extension_set = ontology._arrays["extension_set"]
         self._titles = [[extension.title for extension in each] for each in ontology._extension_sets]
@@ -51,13 +56,16 @@ class Coder:
         self._choose = lru_cache(maxsize=4096)(self._choose_extension)
 
     def answers(self, batch: Batch, pool: np.ndarray) -> np.ndarray:
-        """An answer for each family of the pool."""
+        """An answer for each family of the pool, or MISSING where it does not fit the patient."""
         rows = self._rows[pool, batch.sides[:, None]].astype(np.int64)
         for position, query in enumerate(batch.queries):
             if query.history:
                 rows[position] = [self._after_history(row, query) for row in rows[position].tolist()]
-        answers = rows * SLOTS
-        sets = self._extension_set[rows]
+            if query.patient and (query.patient.sex or query.patient.age is not None):
+                adapted = (self.patients.adapt(row, query.patient) for row in rows[position].tolist())
+                rows[position] = [MISSING if row is None else row for row in adapted]
+        answers = np.maximum(rows * SLOTS, MISSING)
+        sets = self._extension_set[rows] * (rows != MISSING)
         positions, columns = sets.nonzero()
         if len(positions):
             needed, inverse = np.unique(positions * len(self._titles) + sets[positions, columns], return_inverse=True)
@@ -95,6 +103,8 @@ class Coder:
                 defaulted += [] if query.side else ["side"]
             elif self._is_default(row, slot) and "!tophus" not in stated:
                 defaulted.append("seventh_character")
+        if self.patients.depends_on_sex(row) and not (query.patient and query.patient.sex or stated & _SEX_WORDS):
+            defaulted.append("sex")
         return Details(tuple(defaulted), additional, sided and not query.side and forms[Side.UNSTATED] == MISSING)
 
     def _is_default(self, row: int, slot: int) -> bool:
@@ -113,4 +123,6 @@ class Coder:
             stated += [_SAYS_TOGETHER.get(pair, "") for pair in pairwise(stated)]
         if "reduction" in stated:  # An open reduction is an operation, and not an open fracture.
             stated = [word for word, after in pairwise([*stated, ""]) if (word, after) != ("open", "reduction")]
+        if query.patient and query.patient.encounter:
+            return frozenset(stated) - _ENCOUNTER_WORDS | {query.patient.encounter}
         return frozenset(stated)

@@ -19,6 +19,7 @@ from ..comaid.wrapper import wrap
 from ..errors import NclError
 from ..link import NIL, Link
 from ..linker import MAX_CHARACTERS, Settings
+from ..mention import Mention
 from ..ontology.tree import Ontology
 from ..processes import limit_worker_threads
 from ..ranking.prior import CountPrior
@@ -134,9 +135,9 @@ class NclLinker(TrainablePipe):
     def ontology(self) -> Ontology:
         return self._slot.bundle.ontology
 
-    def link(self, mentions: Iterable[str]) -> Iterator[Link]:
-        """One Link for each string, lazily and in order."""
-        if isinstance(mentions, str):
+    def link(self, mentions: Iterable[str | Mention]) -> Iterator[Link]:
+        """One Link for each string or Mention, lazily and in order."""
+        if isinstance(mentions, str | Mention):
             raise NclError("link() takes a list of mentions, not one string; write link([text]).")
         return self._slot.linker.link(mentions)
 

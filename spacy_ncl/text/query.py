@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..mention import Mention
 from ..ragged import run_starts
 from .cues import History, Side
 from .vocabulary import Vocabulary
@@ -23,6 +24,8 @@ class Query(NamedTuple):
     side: Side
     history: History
     corrections: int
+    assertion: str
+    patient: Mention | None = None
 
 
 class Terms(NamedTuple):

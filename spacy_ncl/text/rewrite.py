@@ -6,6 +6,7 @@ import numpy as np
 
 from ..storage import Arrays
 from . import cues
+from .assertion import assertion_of_history
 from .normalise import BREAK, Normaliser
 from .query import Query
 from .spelling import Speller
@@ -23,7 +24,7 @@ class Rewriter:
     ) -> None:
         self._vocabulary = vocabulary
         self.normalise = Normaliser(vocabulary.abbreviations)
-        self._correct = lru_cache(maxsize=4096)(Speller(vocabulary).correct)
+        self.correct = lru_cache(maxsize=4096)(Speller(vocabulary).correct)
         self._replacements: dict[int, int] = {}
         if neighbours is not None:
             index = "aliases" if aliases else "titles"
@@ -39,7 +40,7 @@ class Rewriter:
             if word in known or word == BREAK:
                 spelled.append(word)
             else:
-                corrected = self._correct(word)
+                corrected = self.correct(word)
                 corrections += corrected[0] != word
                 spelled += corrected
         spelled = cues.drop_filler(spelled)
@@ -48,6 +49,7 @@ class Rewriter:
         head = cues.head_length(tokens)
         side = cues.stated_side(tokens[:head]) or cues.stated_side(tokens[head:])
         concept_ids = [self._replacements.get(each, each) for each in ids]
+        history = cues.stated_history(spelled)
         return Query(
             tokens,
             ids,
@@ -55,8 +57,9 @@ class Rewriter:
             head,
             min(head, cues.lead_length(spelled)),
             side,
-            cues.stated_history(spelled),
+            history,
             corrections,
+            assertion_of_history(history),
         )
 
     def spell_out(self, query: Query) -> str:
