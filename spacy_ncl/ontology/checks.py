@@ -1,0 +1,86 @@
+"""What a coder checks in one note's codes: Excludes1 notes, code-first notes and combination codes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from .combinations import missed_combinations
+from .references import CodeSet, references
+from .tree import Ontology
+
+_OPTIONAL = re.compile(r"\b(if|any|when applicable)\b", re.IGNORECASE)
+# "Code first heart failure following surgery" is about some heart failure only, though it does not say "if".
+_SPECIAL_CASE = re.compile(r"\b(complicating|during|following|due to|for adverse effects)\b")
+# These are worded as orders, but most cases have no underlying disease.
+_OPTIONAL_CATEGORIES = ("B39", "M02", "M40")
+_DISEASES = references("(A00-Q99, S00-U85)")
+
+
+class Flag(NamedTuple):
+    """`kind` is `excludes1`, `code_first` or `combination`. `codes` are those of the note that it is about."""
+
+    kind: str
+    codes: tuple[str, ...]
+    suggested: str | None
+    message: str
+
+
+def check_codes(ontology: Ontology, codes: Sequence[str]) -> list[Flag]:
+    return [*_combinations(ontology, codes), *_conflicts(ontology, codes), *_unmet_code_first(ontology, codes)]
+
+
+def _combinations(ontology: Ontology, codes: Sequence[str]) -> Iterator[Flag]:
+    for missed in missed_combinations(codes) if ontology.system == "icd10cm" else ():
+        if missed.code in ontology:
+            instead = f" in place of {' and '.join(missed.replaces)}" if missed.replaces else " as well"
+            message = f"{missed.conditions}: use {missed.code}{instead}, unless the note says that they are unrelated."
+            yield Flag("combination", missed.parts, missed.code, message)
+
+
+def _conflicts(ontology: Ontology, codes: Sequence[str]) -> Iterator[Flag]:
+    present, flagged = CodeSet(codes), set()
+    for code in codes:
+        for other, text in _excluded(ontology, code, present):
+            if (pair := frozenset((code, other))) not in flagged:
+                flagged.add(pair)
+                message = f"{code} excludes {text}: keep both {code} and {other} only if they are unrelated."
+                yield Flag("excludes1", (code, other), None, message)
+
+
+def _excluded(ontology: Ontology, code: str, present: CodeSet) -> Iterator[tuple[str, str]]:
+    """The codes that an Excludes1 note of `code` names, each with that note."""
+    for note in ontology.notes(code):
+        for reference in references(note.text) if note.kind == "excludes1" else ():
+            # A range that holds the code itself is a rough pointer to its neighbours, not a ban on them all.
+            if not reference.holds(code):
+                yield from ((other, note.text) for other in present.named_by(reference))
+
+
+def _unmet_code_first(ontology: Ontology, codes: Sequence[str]) -> Iterator[Flag]:
+    present = CodeSet(codes)
+    for code in codes:
+        for lines in () if code.startswith(_OPTIONAL_CATEGORIES) else _code_first_notes(ontology, code):
+            if _is_binding(lines) and all(other == code for other in _answering(lines, present)):
+                wanted = lines[0].replace("such as:", "such as").rstrip(".")
+                message = f"{code} says to code first {wanted}; no such code was recognised in the note."
+                yield Flag("code_first", (code,), None, message)
+                break
+
+
+def _code_first_notes(ontology: Ontology, code: str) -> Iterator[list[str]]:
+    """The lines of each code-first note, from the code's own to its chapter's."""
+    lineage = [ontology.notes(each) for each in (code, *ontology[code].ancestors)]
+    for notes, inherited in zip(lineage, [*lineage[1:], ()], strict=True):
+        if lines := [note.text for note in notes[: len(notes) - len(inherited)] if note.kind == "code_first"]:
+            yield lines
+
+
+def _is_binding(lines: Sequence[str]) -> bool:
+    return not any(_OPTIONAL.search(line) or _SPECIAL_CASE.search(line.partition("such as")[0]) for line in lines)
+
+
+def _answering(lines: Sequence[str], present: CodeSet) -> Iterator[str]:
+    """The codes that may be what a code-first note asks for. Where it names none, any disease will do."""
+    # Examples stand for their categories: "such as sepsis NOS (A41.9)" is met by E. coli sepsis.
+    wanted = [each.by_category() if "such as" in line else each for line in lines for each in references(line)]
+    return (code for reference in wanted or _DISEASES for code in present.named_by(reference))
