@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..errors import NclError
 from .delimited_records import NO_DELIMITER, read_records
-from .header import ROWS_SEARCHED, column_key, find_header, has_columns, no_header
+from .header import ROWS_SEARCHED, column_key, find_header, has_columns, names_columns, no_header
 from .rows import Row, Table
 
 LINES_COLUMN = "text"
@@ -43,7 +43,7 @@ def read_delimited(
     elif headerless and (first := _find_first_row(readings, len(columns), headerless)):
         header, delimiter, start = list(columns), first.delimiter, first.line - 1
         above, first_number = start, first.line
-    elif may_be_lines and all(column_key(column) == LINES_COLUMN for column in columns):
+    elif may_be_lines and all(column_key(column) == LINES_COLUMN for column in columns) and not _has_header(readings):
         rows = (Row(number, [text], number, 1) for number, text in enumerate(chain(top, lines), 1))
         return Table(name, "lines", [LINES_COLUMN], rows)
     else:
@@ -65,6 +65,11 @@ def _commonest_reading(readings: list[list[_Reading]]) -> list[list[str]]:
     """The rows under the delimiter that most lines have, or whole lines if none is common."""
     tables = [[one.cells for one in chain(*readings) if one.delimiter == each] for each in _DELIMITERS]
     return max(tables, key=lambda rows: (sum(len(cells) > 1 for cells in rows), sum(map(len, rows))))
+
+
+def _has_header(readings: list[list[_Reading]]) -> bool:
+    """Taken for plain lines, a table would have its whole rows coded."""
+    return names_columns(next((cells for cells in _commonest_reading(readings) if len(cells) > 1), []))
 
 
 def _find_first_row(

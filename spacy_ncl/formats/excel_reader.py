@@ -14,15 +14,15 @@ import openpyxl
 from openpyxl.cell.read_only import EMPTY_CELL
 
 from ..errors import NclError
+from .excel_limits import MOST_ROWS
 from .header import ROWS_SEARCHED, column_key, find_header, no_header
 from .rows import Row, Table, as_text
 
-MOST_ROWS = 1_048_576
 LARGEST_UNPACKED = 1_000_000_000
 _PADDED_WHOLE = re.compile(r"00[0 -]*")
 _PADDED_DECIMAL = re.compile(r"00+\.(0+)")
 # How a workbook holds the characters that XML cannot.
-_ESCAPED_CONTROL = re.compile(r"_x(00[01][\dA-F]|FFF[EF])_")
+_ESCAPED_CONTROL = re.compile(r"_x(00[01][\dA-F]|005F|FFF[EF])_")
 
 
 def read_excel(stream: IO[bytes], name: str, columns: Sequence[str], sheet: str | None) -> Table:
@@ -50,6 +50,8 @@ def _open_sheet(stream: IO[bytes], name: str, wanted: str | None, *, formulas: b
         problem = "several sheets" if wanted is None else f"no sheet named {wanted}"
         titles = ", ".join(each.title for each in sheets)
         raise NclError(f"{name} has {problem} (its sheets are {titles}); choose one with --sheet.")
+    if (chosen[0].max_row or 0) > MOST_ROWS:
+        raise _too_many_rows(name)
     # Many programs state a sheet's size wrongly, and openpyxl would stop there.
     chosen[0].reset_dimensions()
     return chosen[0].iter_rows()
@@ -60,7 +62,7 @@ def _read_rows(open_sheet: Callable[..., Iterator[Sequence[Any]]], name: str) ->
     with _explaining_damage(name):
         for number, cells in enumerate(open_sheet(formulas=False), 1):
             if number > MOST_ROWS:
-                raise NclError(f"{name} has over {MOST_ROWS:,} rows, which no sheet can hold; export it as CSV.")
+                raise _too_many_rows(name)
             values = [_value(cell) for cell in cells]
             # A formula that was never calculated looks empty. Its text is better than nothing.
             if any(cell is not EMPTY_CELL and cell.value is None and cell.data_type == "n" for cell in cells):
@@ -70,6 +72,10 @@ def _read_rows(open_sheet: Callable[..., Iterator[Sequence[Any]]], name: str) ->
                 values.pop()
             stored = [(value, cell.number_format or "General") for value, cell in zip(values, cells, strict=False)]
             yield Row(number, [_as_shown(*each) for each in stored], number, stored)
+
+
+def _too_many_rows(name: str) -> NclError:
+    return NclError(f"{name} has over {MOST_ROWS:,} rows, which no sheet can hold; export it as CSV.")
 
 
 def _value(cell: Any) -> Any:

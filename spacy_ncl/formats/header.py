@@ -83,6 +83,11 @@ def missing_columns(table: str, columns: Sequence[str], header: Sequence[str]) -
     )
 
 
+def names_columns(cells: Sequence[str]) -> bool:
+    """Whether a row has a usual name of a column, and no value."""
+    return not _has_value(cells) and any(_NAME_LIKE.fullmatch(cell.strip().casefold()) for cell in cells)
+
+
 def _filled(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
@@ -95,7 +100,7 @@ def _is_header(cells: Sequence[str], below: Sequence[Sequence[str]], columns: Se
     keys = [column_key(cell) for cell in cells]
     with_values = sum(map(_has_value, below))
     return (
-        any(_NAME_LIKE.fullmatch(cell.strip().casefold()) for cell in cells)
+        names_columns(cells)
         or any(get_close_matches(column_key(column), keys, cutoff=0.8) for column in columns)
         or (len(cells) > 1 and with_values * 2 > len(below))
     )

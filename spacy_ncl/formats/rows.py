@@ -29,6 +29,11 @@ class Row(NamedTuple):
         return all(cell is None or (isinstance(cell, str) and not cell.strip()) for cell in self.cells)
 
 
+# The name and type of each column that a writer puts after a table's own, and a row with its cells for them.
+AddedColumns = dict[str, type]
+ExtendedRow = tuple[Row, list[Any]]
+
+
 @dataclass
 class Table:
     """Can be iterated once. `format` is csv, tsv, lines, jsonl, xlsx or parquet; `schema` is Parquet's."""

@@ -1,0 +1,105 @@
+"""`spacy-ncl table`."""
+
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from tqdm import tqdm
+
+from ..errors import NclError
+from ..formats.destination import check_destination
+from ..formats.rows import Row, Table
+from ..formats.table_reader import STANDARD_STREAM, open_table
+from ..formats.table_writer import TableFormat, TableWriter
+from ..tables.coder import CellCoder, Layout
+from ..tables.job import code_rows
+from ..tables.mentions import MentionColumns, MentionReader
+from ..tables.summary import Summary
+from ..tables.workers import code_in_processes
+from .options import DEFAULT_MODEL, GpuOption, ModelOption, ThresholdOption, open_linker
+
+
+def table(
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE",
+            readable=False,
+            help="CSV, TSV, xlsx, JSON lines, Parquet or plain lines; - is standard input.",
+        ),
+    ],
+    column: Annotated[str | None, typer.Option(help="The column of diagnoses. Plain lines need none.")] = None,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", readable=False, help="The file to write; - is standard output.")
+    ] = Path(STANDARD_STREAM),
+    output_format: Annotated[
+        TableFormat | None, typer.Option("--format", help="Of the output. Default: by the suffix of --output.")
+    ] = None,
+    sheet: Annotated[str | None, typer.Option(help="The sheet of an xlsx workbook.")] = None,
+    split: Annotated[bool, typer.Option("--split", help="Write a row for each diagnosis in a cell.")] = False,
+    alternatives: Annotated[int, typer.Option(min=0, max=10, help="Add this many other likely codes.")] = 0,
+    age_column: Annotated[str | None, typer.Option(help="The column of the patient's age.")] = None,
+    sex_column: Annotated[str | None, typer.Option(help="The column of the patient's sex.")] = None,
+    encounter_column: Annotated[str | None, typer.Option(help="The column of initial, subsequent or sequela.")] = None,
+    formula_guard: Annotated[
+        bool, typer.Option(help="Keep text that starts with = + - or @ as text in CSV, TSV and xlsx.")
+    ] = True,
+    processes: Annotated[int, typer.Option(min=1, max=60, help="Link in this many processes.")] = 1,
+    model: ModelOption = DEFAULT_MODEL,
+    threshold: ThresholdOption = None,
+    gpu_id: GpuOption = -1,
+) -> None:
+    """Code a column of diagnoses in a spreadsheet or other table."""
+    columns, layout = MentionColumns(column, age_column, sex_column, encounter_column), Layout(split, alternatives)
+    if column is None and columns.named:
+        raise NclError("The column of diagnoses is not named; add --column.")
+    check_destination(output, [file])
+    new_writer = partial(TableWriter, added=layout.columns, output=output, asked=output_format)
+    new_linker = partial(open_linker, model, gpu_id=gpu_id, threshold=threshold)
+    total = None
+    if str(file) != STANDARD_STREAM and file.is_file():
+        with open_table(file, columns.named, sheet=sheet) as source:
+            total = _check_rows(source, columns, new_writer(source))
+    with open_table(file, columns.named, sheet=sheet) as source, _exiting_on_termination():
+        writer, linker, summary = new_writer(source), new_linker(), Summary()
+        code_batches: Callable[..., Iterable] = (
+            partial(map, CellCoder(linker, layout))
+            if processes == 1
+            else partial(code_in_processes, open_linker=new_linker, layout=layout, processes=processes)
+        )
+        # A bar would be drawn among the rows.
+        shows_rows = str(output) == STANDARD_STREAM and sys.stdout.isatty()
+        with _progress(source, "Coding", total, hidden=shows_rows) as rows:
+            coded = code_rows(rows, MentionReader(source, columns), code_batches, layout, summary)
+            writer.write(coded, guard_formulas=formula_guard)
+    ontology = linker.bundle.ontology
+    print(summary.report(ontology.system, ontology.release, source.rows_above_header), file=sys.stderr)
+
+
+def _check_rows(source: Table, columns: MentionColumns, writer: TableWriter) -> int:
+    """Counts the rows. Reading is far quicker than linking, so a fault in the last row is found at the start."""
+    read_mention, count = MentionReader(source, columns), 0
+    with _progress(source, "Checking", None) as rows:
+        for row, _ in writer.checked((row, []) for row in rows):
+            read_mention.check(row)
+            count += 1
+    return count
+
+
+def _progress(source: Table, step: str, total: int | None, *, hidden: bool = False) -> "tqdm[Row]":
+    return tqdm(source, step, total, leave=False, unit=" rows", disable=hidden or None)
+
+
+@contextmanager
+def _exiting_on_termination() -> Iterator[None]:
+    """Being killed outright would leave the unfinished file behind, with patients' text in it."""
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
