@@ -1,0 +1,108 @@
+"""`spacy-ncl notes`."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from tqdm import tqdm
+
+from ..errors import NclError
+from ..formats.coded_note import CodedNote, Note, code_notes
+from ..formats.destination import check_destination
+from ..formats.note_files import list_note_files
+from ..formats.note_output import NoteFormat, choose_format, write_notes
+from ..formats.note_reader import Fields, read_notes
+from ..formats.omop import is_omop_id
+from ..formats.table_reader import STANDARD_STREAM
+from ..terminal import printable
+from .options import DEFAULT_MODEL, GpuOption, ModelOption, ThresholdOption, open_note_pipeline
+
+# 1 is an error with no output, and 2 a wrong option.
+_SOME_SKIPPED = 3
+
+
+@dataclass
+class _Tally:
+    notes: int = 0
+    mentions: int = 0
+    coded: int = 0
+    skipped: int = 0
+    has_omop_ids: bool = True
+
+    def skip_unreadable(self, results: Iterator[Note | NclError]) -> Iterator[Note]:
+        start = list(islice(results, 2))
+        if len(start) == 1 and isinstance(start[0], NclError):
+            raise NclError(printable(str(start[0])))
+        for result in chain(start, results):
+            if isinstance(result, NclError):
+                self.skipped += 1
+                _tell(f"Skipped: {result}")
+            else:
+                yield result
+
+    def count(self, notes: Iterable[CodedNote]) -> Iterator[CodedNote]:
+        for each in tqdm(notes, unit=" notes", leave=False, disable=None):
+            self.notes += 1
+            self.mentions += len(each.mentions)
+            self.coded += sum(mention.link.code is not None for mention in each.mentions)
+            self.has_omop_ids &= is_omop_id(each.note.id)
+            yield each
+
+
+def notes(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PATH...",
+            readable=False,
+            help="Text files, folders of .txt files, JSON lines or tables; - is standard input.",
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", readable=False, help="The file to write; - is standard output.")
+    ] = Path(STANDARD_STREAM),
+    output_format: Annotated[
+        NoteFormat | None, typer.Option("--format", help="Default: by the suffix of --output, or jsonl.")
+    ] = None,
+    column: Annotated[str | None, typer.Option(help="The column or key that holds the note. Default: text.")] = None,
+    note_id: Annotated[
+        str | None, typer.Option(help="The column or key of the note's id. Default: note_id, if there is one.")
+    ] = None,
+    patient_id: Annotated[
+        str | None, typer.Option(help="The column or key of the patient's id. Default: patient_id, if there is one.")
+    ] = None,
+    sheet: Annotated[str | None, typer.Option(help="The sheet of an xlsx workbook.")] = None,
+    formula_guard: Annotated[bool, typer.Option(help="Keep text that starts with = + - or @ as text in CSV.")] = True,
+    model: ModelOption = DEFAULT_MODEL,
+    threshold: ThresholdOption = None,
+    gpu_id: GpuOption = -1,
+) -> None:
+    """Find and code the diagnoses in clinical notes."""
+    note_format, files, tally = choose_format(output_format, output), list_note_files(paths), _Tally()
+    check_destination(output, files.paths)
+    readable = tally.skip_unreadable(read_notes(files.paths, Fields(column, note_id, patient_id), sheet))
+    first = next(readable, None)
+    if first is None:
+        raise NclError("No note could be read, so nothing was written; check the input.")
+    nlp = open_note_pipeline(model, gpu_id=gpu_id, threshold=threshold)
+    linker: Any = nlp.get_pipe("ncl_linker")
+    coded = tally.count(code_notes(nlp, chain([first], readable)))
+    write_notes(coded, output, note_format, linker._slot.bundle, guard_formulas=formula_guard)
+    if files.left_out:
+        _tell(f"Files in folders that were left out, as they do not end in .txt: {files.left_out:,}.")
+    if note_format is NoteFormat.omop and not tally.has_omop_ids:
+        _tell("note_id is each note's place in the input; for OMOP's own ids, name a column of numbers with --note-id.")
+    _tell(
+        f"Notes: {tally.notes:,} coded, {tally.skipped:,} skipped. Mentions: {tally.mentions:,}, {tally.coded:,} with "
+        f"a code of {linker.ontology.system}, release {linker.ontology.release}."
+    )
+    if tally.skipped:
+        raise typer.Exit(_SOME_SKIPPED)
+
+
+def _tell(message: str) -> None:
+    tqdm.write(printable(message), file=sys.stderr)

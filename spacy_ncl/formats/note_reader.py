@@ -1,0 +1,153 @@
+"""Notes from text files, JSON lines and tables. One that cannot be read does not stop the others."""
+
+import math
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from ..errors import NclError
+from .coded_note import Note
+from .encoding import decode_lines, open_bytes, read_blocks
+from .header import has_columns
+from .note_lines import read_values
+from .rows import as_text
+from .table_reader import STANDARD_STREAM, open_table
+
+_LONGEST_NOTE = 1_000_000
+# A line ending counts as one character, and takes eight bytes in UTF-32.
+_LARGEST_FILE = 8 * (_LONGEST_NOTE + 2)
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".parquet")
+_JSON_START = re.compile(rb'(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*\{[\s\0]*"')
+_DOCUMENT_STARTS = (b"%PDF-", b"{\\rtf", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# JSON can hold these, but spaCy cannot hold half of a surrogate pair, nor a database a NUL.
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+class Fields(NamedTuple):
+    """The columns that the user named."""
+
+    text: str | None = None
+    note_id: str | None = None
+    patient_id: str | None = None
+
+    @property
+    def required(self) -> list[str]:
+        return [name for name in (self.text or "text", self.note_id, self.patient_id) if name]
+
+    @property
+    def names(self) -> list[str]:
+        return [name or default for name, default in zip(self, self._fields, strict=True)]
+
+
+class _Record(NamedTuple):
+    """`place` is for messages, and `fallback_id` for a note with no id of its own."""
+
+    place: str
+    fallback_id: str
+    text: Any
+    note_id: Any = None
+    patient_id: Any = None
+
+
+def read_notes(paths: Sequence[Path], fields: Fields, sheet: str | None) -> Iterator[Note | NclError]:
+    """An error stands in the place of what could not be read. It names the cause, and never quotes a note."""
+    # Named columns must be meant for some input. If no suffix says which, then they are all tables.
+    are_tables = any(fields) and not any(path.suffix.lower() in _TABLE_SUFFIXES + _JSON_SUFFIXES for path in paths)
+    records = (record for path in paths for record in _until_error(_records(path, fields, sheet, are_tables)))
+    for number, record in enumerate(records, 1):
+        yield record if isinstance(record, NclError) else _note(record, number, fields)
+
+
+def _note(record: _Record, number: int, fields: Fields) -> Note | NclError:
+    if not isinstance(record.text, str):
+        return NclError(f"{record.place} has no text in {fields.names[0]}; give it a string there.")
+    if len(record.text) > _LONGEST_NOTE:
+        return _too_long(record.place)
+    note_id = _identifier(record.note_id)
+    if fields.note_id and note_id is None:
+        return NclError(f"{record.place} has no {fields.note_id}; fill it in, or leave out --note-id.")
+    return Note(note_id or _sound(record.fallback_id), _identifier(record.patient_id), _sound(record.text), number)
+
+
+def _too_long(place: str) -> NclError:
+    return NclError(f"{place} has over {_LONGEST_NOTE:,} characters; split it into shorter notes.")
+
+
+def _identifier(value: Any) -> str | None:
+    # A column of whole numbers with a gap in it is often saved as floats, and the gap as NaN.
+    if isinstance(value, float):
+        value = None if math.isnan(value) else int(value) if value.is_integer() else value
+    return _sound(as_text(value)).strip() or None
+
+
+def _sound(text: str) -> str:
+    return _NOT_TEXT.sub("\ufffd", text)
+
+
+def _until_error(records: Iterator[_Record | NclError]) -> Iterator[_Record | NclError]:
+    was_started = False
+    try:
+        for record in records:
+            was_started = True
+            yield record
+    except NclError as error:
+        yield NclError(f"{error} The rest of it was not read.") if was_started else error
+
+
+def _records(path: Path, fields: Fields, sheet: str | None, is_table: bool) -> Iterator[_Record | NclError]:
+    is_piped, suffix = str(path) == STANDARD_STREAM, path.suffix.lower()
+    name = "Standard input" if is_piped else str(path)
+    is_table = is_table or suffix in _TABLE_SUFFIXES
+    # A named pipe cannot be opened twice, so it gets no look at its start.
+    if not is_table or is_piped or path.is_file():
+        with nullcontext(sys.stdin.buffer) if is_piped else open_bytes(path) as stream:
+            if suffix in _JSON_SUFFIXES or _JSON_START.match(_peek(stream)):
+                yield from _json_records(stream, path, name, fields)
+                return
+            if not is_table:
+                yield _Record(name, str(path), _whole_text(stream, name), note_id=str(path))
+                return
+    yield from _table_records(path, name, fields, sheet)
+
+
+def _peek(stream: IO[bytes]) -> bytes:
+    if hasattr(stream, "peek"):
+        return stream.peek(64)
+    start = stream.read(64)
+    stream.seek(-len(start), os.SEEK_CUR)
+    return start
+
+
+def _whole_text(stream: IO[bytes], name: str) -> str:
+    data = stream.read(_LARGEST_FILE + 1)
+    if data.startswith(_DOCUMENT_STARTS):
+        raise NclError(f"{name} is a PDF, RTF, Office or zip file; save the note as plain text.")
+    if len(data) > _LARGEST_FILE:
+        raise _too_long(name)
+    return "\n".join(decode_lines([data], name))
+
+
+def _json_records(stream: IO[bytes], path: Path, name: str, fields: Fields) -> Iterator[_Record | NclError]:
+    for number, values in read_values(decode_lines(read_blocks(stream), name), name, fields.names, fields.required):
+        place = f"Line {number} of {name}"
+        if values is None:
+            yield NclError(f"{place} is not a JSON object; put one whole object on each line.")
+        else:
+            yield _Record(place, f"{path}:{number}", *values)
+
+
+def _table_records(path: Path, name: str, fields: Fields, sheet: str | None) -> Iterator[_Record]:
+    with open_table(path, fields.required, sheet=sheet) as table:
+        if table.format == "lines":
+            raise NclError(f"{name} has no header with {fields.names[0]}; leave out --column if it is one note.")
+        places = [table.position(each) if has_columns(table.header, [each]) else None for each in fields.names]
+        # Iterating the table itself would stop at the first cell that is too large.
+        for row in table.rows:
+            if not row.is_blank:
+                text, *ids = (None if place is None else row.cells[place] for place in places)
+                yield _Record(f"Row {row.number} of {name}", f"{path}:{row.number}", as_text(text), *ids)
