@@ -1,8 +1,10 @@
 """What the commands share: tables, and errors as one sentence."""
 
 import os
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import typer
 
@@ -25,6 +27,16 @@ def run(app: typer.Typer, name: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         sys.exit(f"Error: {error.filename or 'A file'} cannot be used ({error.strerror}); check the path and the disk.")
+
+
+@contextmanager
+def exiting_on_termination() -> Iterator[None]:
+    """Being killed outright would leave the unfinished file behind, with patients' text in it."""
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 def printable(text: str) -> str:

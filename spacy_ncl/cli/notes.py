@@ -18,7 +18,7 @@ from ..formats.note_output import NoteFormat, choose_format, write_notes
 from ..formats.note_reader import Fields, read_notes
 from ..formats.omop import is_omop_id
 from ..formats.table_reader import STANDARD_STREAM
-from ..terminal import printable
+from ..terminal import exiting_on_termination, printable
 from .options import DEFAULT_MODEL, GpuOption, ModelOption, ThresholdOption, open_note_pipeline
 
 # 1 is an error with no output, and 2 a wrong option.
@@ -91,7 +91,8 @@ def notes(
     nlp = open_note_pipeline(model, gpu_id=gpu_id, threshold=threshold)
     linker: Any = nlp.get_pipe("ncl_linker")
     coded = tally.count(code_notes(nlp, chain([first], readable)))
-    write_notes(coded, output, note_format, linker._slot.bundle, guard_formulas=formula_guard)
+    with exiting_on_termination():
+        write_notes(coded, output, note_format, linker._slot.bundle, guard_formulas=formula_guard)
     if files.left_out:
         _tell(f"Files in folders that were left out, as they do not end in .txt: {files.left_out:,}.")
     if note_format is NoteFormat.omop and not tally.has_omop_ids:
