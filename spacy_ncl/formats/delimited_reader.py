@@ -1,7 +1,7 @@
 """CSV, TSV and plain lines, as people and spreadsheets save them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from typing import NamedTuple
 
 from ..errors import NclError
@@ -69,7 +69,9 @@ def _commonest_reading(readings: list[list[_Reading]]) -> list[list[str]]:
 
 def _has_header(readings: list[list[_Reading]]) -> bool:
     """Taken for plain lines, a table would have its whole rows coded."""
-    return names_columns(next((cells for cells in _commonest_reading(readings) if len(cells) > 1), []))
+    rows = list(dropwhile(lambda cells: len(cells) == 1, _commonest_reading(readings)))
+    as_wide = sum(len(cells) == len(rows[0]) for cells in rows)
+    return as_wide > max(len(readings) / 2, 1) and names_columns(rows[0])
 
 
 def _find_first_row(
