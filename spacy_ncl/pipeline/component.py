@@ -24,6 +24,8 @@ from ..ontology.tree import Ontology
 from ..processes import limit_worker_threads
 from ..ranking.prior import CountPrior
 from . import checks, extension, registered  # noqa: F401  (`registered` fills spaCy's registries)
+from .context import link_spans
+from .flags import Assessors
 from .scorer import gold_codes
 from .slot import ModelSlot
 
@@ -103,6 +105,7 @@ def make_linker(
         extension_name=extension,
         set_kb_id=set_kb_id,
         scorer=scorer,
+        assessors=Assessors(nlp, name),
     )
 
 
@@ -122,13 +125,14 @@ class NclLinker(TrainablePipe):
         extension_name: str,
         set_kb_id: bool,
         scorer: Callable[..., dict[str, Any]] | None,
+        assessors: Assessors,
     ) -> None:
         super().__init__(vocab, model, name)
         self.scorer = scorer
         self._slot = ModelSlot(pretrained, model, settings)
         self._spans_key, self._ent_labels = spans_key, ent_labels
         self._extension, self._set_kb_id = extension_name, set_kb_id
-        self._has_gradient = False
+        self._assessors, self._has_gradient = assessors, False
         extension.register(extension_name)
 
     @property
@@ -255,4 +259,4 @@ class NclLinker(TrainablePipe):
         return [span for _, span in self._numbered_spans(doc)]
 
     def _link_spans(self, spans: list[Span]) -> list[Link]:
-        return list(self.link([span.text for span in spans])) if spans else []
+        return link_spans(spans, self.link, self._assessors.factories()) if spans else []

@@ -1,0 +1,104 @@
+"""Finds the diagnoses and symptoms of a text. Word lists propose spans, and the linker says which are diagnoses."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from ..bundle import Bundle
+from ..link import Link
+from ..linker import Linker, Settings
+from ..ontology.rules import RangeTable
+from .abbreviations import Abbreviations
+from .context import Place
+from .proposals import Proposal, Shape, Wording, propose
+from .sections import LISTS, Section
+from .seeds import Seeds
+from .sentences import Sentence
+
+# The least confidence of a mention in prose, and of a list's item that holds no known term.
+_IN_PROSE = 0.45
+_AS_ITEM = 0.5
+# A wider span is taken if it keeps this share of the confidence of the best of its rivals.
+_KEPT_SHARE = 0.6
+_PROPOSALS_AT_ONCE = 1024
+# Events, places and kinds of visit. Prose names them all the time, so they count only as items of a list.
+_CIRCUMSTANCES = {
+    system: RangeTable([[codes] for codes in ranges.split()])
+    for system, ranges in {
+        "icd10cm": "V00-V99 W20-W49 W60-Y99 Z00-Z13 Z17-Z19 Z23-Z32 Z36-Z58 Z60-Z65 Z67 Z69-Z71 Z73-Z78.0",
+        "icd9cm": "E000-E879 E890-E999 V03-V07 V20-V21 V24-V39 V50-V57 V61-V82",
+    }.items()
+}
+
+
+class Text(NamedTuple):
+    text: str
+    sentences: Sequence[Sentence]
+    # The offsets of entities that are there already.
+    taken: Sequence[Place]
+
+
+class Finder:
+    def __init__(self, bundle: Bundle) -> None:
+        self._linker, self._seeds = Linker(bundle, Settings(k=1)), Seeds(bundle)
+
+    def find(self, texts: Sequence[Text]) -> list[list[Wording]]:
+        """For each text, its mentions in order and apart."""
+        found: list[list[Wording]] = [[] for _ in texts]
+        stream = ((kept, each) for kept, text in zip(found, texts, strict=True) for each in self._proposals(text))
+        while batch := list(islice(stream, _PROPOSALS_AT_ONCE)):
+            links = self._linker.link([wording.words for _, proposal in batch for wording in proposal.wordings])
+            for kept, proposal in batch:
+                chosen = _choose(proposal, list(islice(links, len(proposal.wordings))))
+                if chosen is not None and (not kept or kept[-1].end <= chosen.start):
+                    kept.append(chosen)
+        return found
+
+    def _proposals(self, text: Text) -> Iterator[Proposal]:
+        taken, abbreviations = bytearray(len(text.text)), Abbreviations(text.text)
+        for start, end in text.taken:
+            taken[start:end] = b"\1" * (end - start)
+        for sentence in text.sentences:
+            yield from propose(text.text, sentence, taken, self._seeds, abbreviations)
+
+
+def _choose(proposal: Proposal, links: list[Link]) -> Wording | None:
+    in_list = proposal.section in LISTS
+    rivals = list(zip(proposal.wordings, links, strict=True))
+    plain = [
+        (wording, link)
+        for wording, link in rivals
+        if wording.shape is not Shape.COMPLICATED and _is_diagnosis(wording, link, proposal.section)
+    ]
+    if not plain:
+        # A listed problem that the linker cannot code is still one for a coder to see.
+        is_uncoded = in_list and all(link.code is None and link.confidence > 0 for link in links)
+        return next((each for each in proposal.wordings if each.shape is Shape.TERM), None) if is_uncoded else None
+    least = _KEPT_SHARE * max(link.confidence for _, link in plain)
+    chosen, of_chosen = next((wording, link) for wording, link in plain if link.confidence >= least)
+    for wording, link in rivals:
+        if wording.shape is Shape.COMPLICATED and link.confidence >= least and _says_both(wording, link, of_chosen):
+            return wording
+    return chosen
+
+
+def _is_diagnosis(wording: Wording, link: Link, section: Section) -> bool:
+    if link.code is None:
+        return False
+    if section is Section.ALLERGIES and wording.shape is Shape.ITEM:
+        return "allerg" in str(link.description).lower()
+    if wording.shape is Shape.ITEM:
+        return link.confidence >= _AS_ITEM
+    circumstances = _CIRCUMSTANCES.get(link.system)
+    is_circumstance = circumstances is not None and circumstances.find(link.code) is not None
+    return section in LISTS or link.confidence >= _IN_PROSE and not is_circumstance
+
+
+def _says_both(wording: Wording, whole: Link, alone: Link) -> bool:
+    """True where "X with Y" has a code in X's category that X alone has not, or whose title says "without Y"."""
+    if whole.code is None or alone.code is None or whole.code[:3] != alone.code[:3]:
+        return False
+    if whole.code != alone.code:
+        return True
+    _, without, rest = whole.rewritten.rpartition(" without ")
+    return bool(without) and rest.split()[-1][:6] in str(whole.description).partition("without")[2]

@@ -1,0 +1,119 @@
+"""Where mentions start from: runs of words that equal an alias, and words that look like a diagnosis."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from ..bundle import Bundle
+from ..known_terms import KnownTerms
+from ..text.cues import NEGATED
+from ..text.normalise import Normaliser
+from .word_lists import HEADS, MEDICAL_ENDING, NOT_MEDICAL, PLAIN_WORDS, SIDES, VAGUE
+from .words import Word
+
+_LONGEST = 9
+_NEGATORS = frozenset(["without", "w/o", "no", "not"])
+_NUMERALS = {"i": "1", "iv": "4", "v": "5"}
+_COUNTED = frozenset(["stage", "type", "grade", "class", "factor"])
+_SKIPPED = frozenset(["a", "an", "the", "his", "her"])
+_SMALL_WORDS = _SKIPPED | frozenset(["of", "in", "to", "for", "by", "at", "and", "or", "due", "with", "w/", "from"])
+_NEVER_FIRST = _SMALL_WORDS | frozenset(["without", "w/o", "prior", "previous", "possible", "suspected", "known"])
+_NEVER_LAST = _SMALL_WORDS | _NEGATORS | frozenset(["on", "history", "hx"])
+_HISTORY = frozenset(["history", "hx", "h/o", "personal", "family", "past", "fhx", "fh", "medical", "of"])
+_CAUSES = frozenset(["due", "secondary", "2/2", "from", "d/t", "caused", "after"])
+_ONE_CODE = frozenset(["nausea"])
+
+
+class Seed(NamedTuple):
+    """The words from `first` up to `last`. Those from `reads_from` up to `reads_to` decide its code."""
+
+    first: int
+    last: int
+    reads_from: int
+    reads_to: int
+
+
+class Seeds:
+    def __init__(self, bundle: Bundle) -> None:
+        self._known = bundle.stage(KnownTerms)
+        self._normalise = Normaliser(bundle.vocabulary.abbreviations)
+        self._keys = lru_cache(maxsize=20_000)(self._keys_of)
+
+    def __call__(self, words: Sequence[Word], free: Sequence[bool], long_forms: Mapping[str, str]) -> list[Seed]:
+        """In order and apart, the longest first served. Only `free` words are used."""
+        runs = list(self._runs(words, free, long_forms))
+        flags = self._known.known(key for _, _, key in runs)
+        known = {(first, last) for (first, last, _), is_known in zip(runs, flags, strict=True) if is_known}
+        known |= {(at, at + 1) for at, word in enumerate(words) if free[at] and _looks_medical(word.lower)}
+        free, seeds = list(free), []
+        for first, last in sorted(known, key=lambda run: (run[0] - run[1], -run[0])):
+            seed = _trim(words, first, last, known) if all(free[first:last]) else None
+            if seed is not None:
+                free[seed.first : seed.last] = [False] * (seed.last - seed.first)
+                seeds.append(seed)
+        return sorted(seeds)
+
+    def _runs(
+        self, words: Sequence[Word], free: Sequence[bool], long_forms: Mapping[str, str]
+    ) -> Iterator[tuple[int, int, int]]:
+        """Each run that could be an alias, with its key. An alias of a code that has sides holds no side."""
+        forms = [long_forms.get(word.text, word.lower) for word in words]
+        for at in range(1, len(words)):
+            if forms[at - 1] in _COUNTED:
+                forms[at] = _NUMERALS.get(forms[at], forms[at])
+        for first, opening in enumerate(words):
+            if opening.lower in _NEVER_FIRST:
+                continue
+            keys: set[int] = set()
+            sides: set[int] = set()
+            is_negated = False
+            for at in range(first, min(first + _LONGEST, len(words))):
+                word, form = words[at], forms[at]
+                is_plain = word.lower in PLAIN_WORDS and word.lower not in _SKIPPED and not word.is_capitals
+                if not free[at] or is_plain or (at > first and not word.joined):
+                    break
+                if form not in _SKIPPED or word.text == "A" and at > first:
+                    is_negated = is_negated and form not in _NEGATORS | {"with", "of", "in"}
+                    (sides if form in SIDES else keys).update(self._keys(form, is_negated))
+                    is_negated = is_negated or form in _NEGATORS
+                if keys and (word.lower not in _NEVER_LAST or word.text == "A"):
+                    yield first, at + 1, sum(keys)
+                    if sides:
+                        yield first, at + 1, sum(keys | sides)
+
+    def _keys_of(self, word: str, is_negated: bool) -> frozenset[int]:
+        tokens = (NEGATED + token if is_negated else token for token in self._normalise(word))
+        return frozenset(map(self._known.key, self._known.terms(tokens)))
+
+
+def is_vague(words: Sequence[Word]) -> bool:
+    lowered = (word.lower for word in words if word.lower not in _SMALL_WORDS and word.lower not in SIDES)
+    return all(each in VAGUE or each.removesuffix("s") in VAGUE or each[:-3] + "y" in VAGUE for each in lowered)
+
+
+def _looks_medical(word: str) -> bool:
+    return (
+        word in HEADS
+        or word.removesuffix("s") in HEADS
+        or word not in NOT_MEDICAL
+        and bool(MEDICAL_ENDING.search(word))
+    )
+
+
+def _trim(words: Sequence[Word], first: int, last: int, known: set[tuple[int, int]]) -> Seed | None:
+    """The part of a known run that is one mention, or None where its parts do better alone."""
+    start = first
+    while start < last and words[start].lower in _HISTORY:
+        start += 1
+    if start == last or (start > first and (start, last) in known):
+        return None
+    if words[first].lower in _NEGATORS and any((at, last) in known for at in range(first + 1, last)):
+        return None
+    for at in range(start + 1, last - 1):
+        link = words[at].lower
+        if (start, at) in known and any((each, last) in known for each in range(at + 1, min(at + 3, last))):
+            if link == "or" or link == "and" and words[at - 1].lower not in _ONE_CODE:
+                return None
+            if link in _CAUSES:
+                return Seed(start, at, first, last)
+    return Seed(start, last, first, last)

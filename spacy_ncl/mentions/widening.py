@@ -1,0 +1,146 @@
+"""The wider spans that a seed may stand for: with its side, site, stage and acuity, and its "with ..."."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .seeds import Seed, is_vague
+from .word_lists import HEADS, JOINERS, MODIFIERS, SIDES, SITES
+from .words import Word
+
+_REACH = 7
+_COUNTED = frozenset(["stage", "type", "grade", "class"])
+_COUNT = re.compile(r"(?:[0-5]|i{1,3}|iv|v|one|two|three|four|five)[abc]?")
+_LEVEL = re.compile(r"[ctls]\d{1,2}|[1-5](?:st|nd|rd|th)")
+_PLACES = frozenset(["of", "in", "on", "to", "over", "at", "involving", "around", "affecting"])
+_ARTICLES = frozenset(["the", "his", "her", "their", "my", "a"])
+_ENDINGS = frozenset(["exacerbation", "flare", "attack", "bilaterally"])
+# What may follow a comma, as a code's title has it: "Major depression, recurrent, moderate".
+_TRAILERS = SIDES | frozenset(
+    "acute chronic mild moderate severe recurrent persistent intermittent paroxysmal uncontrolled uncomplicated "
+    "intractable systolic diastolic primary benign metastatic initial subsequent encounter sequela single episode "
+    "poorly controlled".split()
+)
+_WITH = frozenset(["with", "w/", "without", "w/o"])
+_ENDS_WITH = frozenset(
+    "and or but who which that on in for at to is was has had now the his her presents presenting since".split()
+)
+
+
+class Widened(NamedTuple):
+    seed: Seed
+    first: int
+    last: int
+    # Where a "with ..." that follows would end.
+    with_last: int | None
+
+
+def widen(words: Sequence[Word], unclaimed: Sequence[bool], seeds: Sequence[Seed]) -> list[Widened]:
+    """In order and apart. A seed that only modifies the next, as "diabetic" may, becomes part of it."""
+    free = list(unclaimed)
+    widener = _Widener(words, free)
+    end_of_seed = {at: seed.last for seed in seeds for at in range(seed.first + 1, seed.last)}
+    opened = []
+    for seed in reversed(seeds):
+        if all(free[seed.first : seed.last]):
+            first = widener.leftward(seed.first)
+            first = end_of_seed.get(first, first)
+            if not is_vague(words[first : widener.rightward(seed.last)]):
+                free[first : seed.last] = [False] * (seed.last - first)
+                opened.append((seed, first))
+    widened: list[Widened] = []
+    for seed, first in opened:
+        last = widener.rightward(seed.last)
+        widened.append(Widened(seed, first, last, widener.complication(last, widened[-1] if widened else None)))
+    return widened[::-1]
+
+
+def _is_site(word: Word) -> bool:
+    return word.lower in SITES or word.lower.removesuffix("s") in SITES or bool(_LEVEL.fullmatch(word.lower))
+
+
+class _Widener:
+    """Over the words of one sentence. It never takes a word that is not `free`."""
+
+    def __init__(self, words: Sequence[Word], free: Sequence[bool]) -> None:
+        self._words, self._free = words, free
+
+    def leftward(self, first: int) -> int:
+        words, start = self._words, first
+        for at in range(first - 1, max(first - _REACH, 0) - 1, -1):
+            word = words[at]
+            if not self._free[at] or not words[at + 1].joined:
+                break
+            if word.lower in MODIFIERS or word.lower in SIDES or _is_site(word):
+                start = at
+            elif not (at and self._joins(at)):
+                break
+        return start
+
+    def rightward(self, last: int) -> int:
+        for _ in range(3):
+            last = max(self._count(last), self._place(last), self._trailer(last))
+        return last
+
+    def complication(self, last: int, following: Widened | None) -> int | None:
+        words = self._words
+        if not self._follows(last) or words[last].lower not in _WITH:
+            return None
+        end = last + 1
+        while end - last <= 4 and self._is_free(end) and words[end].joined and words[end].lower not in _ENDS_WITH:
+            end += 1
+        if following is not None and following.first == end and words[end].joined:
+            return following.last
+        return end if end > last + 1 else None
+
+    def _joins(self, at: int) -> bool:
+        """True for the "on" of "acute on chronic", and the "3" of "stage 3"."""
+        before, word = self._words[at - 1].lower, self._words[at].lower
+        if word in JOINERS:
+            return before in ("acute", "mild", "moderate")
+        return before in _COUNTED and bool(_COUNT.fullmatch(word))
+
+    def _is_free(self, at: int) -> bool:
+        return at < len(self._words) and self._free[at]
+
+    def _follows(self, at: int) -> bool:
+        return self._is_free(at) and (self._words[at].joined or self._words[at].gap.strip() in (",", "(", "-"))
+
+    def _count(self, at: int) -> int:
+        if self._follows(at) and self._words[at].lower in _COUNTED and self._is_free(at + 1):
+            return at + 2 if _COUNT.fullmatch(self._words[at + 1].lower) else at
+        return at + (self._is_free(at) and self._words[at].joined and self._words[at].lower in _ENDINGS)
+
+    def _place(self, at: int) -> int:
+        """Takes "of the left knee", "on the right", or just "left knee"."""
+        words, end = self._words, at
+        if not self._follows(at):
+            return at
+        has_preposition = words[at].joined and words[at].lower in _PLACES
+        if not has_preposition and words[at].lower not in SIDES:
+            return at
+        for each in range(at + has_preposition, min(at + _REACH, len(words))):
+            word = words[each]
+            if each > at and not word.joined:
+                break
+            if not self._free[each] or word.lower in HEADS:
+                # The site belongs to the next mention, as in "cough, left knee pain".
+                return at
+            if word.lower in SIDES or _is_site(word):
+                end = each + 1
+            elif word.lower not in _ARTICLES or end > at:
+                break
+        is_bare_side = end > at and words[end - 1].lower in SIDES
+        # "The right dose" and "pain, left untreated" have no side.
+        return at if is_bare_side and end < len(words) and words[end].joined and not self._closes(end) else end
+
+    def _closes(self, at: int) -> bool:
+        return self._words[at].lower in _ENDS_WITH | _WITH
+
+    def _trailer(self, at: int) -> int:
+        words, end = self._words, at
+        if not self._follows(at) or words[at].joined:
+            return at
+        while self._is_free(end) and words[end].lower in _TRAILERS and (end == at or words[end].joined):
+            end += 1
+        return at if end < len(words) and words[end].joined and words[end].lower not in _WITH else end

@@ -1,0 +1,106 @@
+"""The words that mentions are built from, beyond a model's own aliases. They are model-labelled."""
+
+import re
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+SIDES = _words("left right bilateral bilaterally both l r lt rt bilat b/l bl")
+
+# Parts of the body, and words that place something within one.
+SITES = _words("""
+    abdomen abdominal acetabular achilles acl adnexal adrenal airway anal ankle anterior anus aorta aortic apical arm
+    arterial artery atrial axilla axillary back basal basilar biceps bile biliary bladder body bone bowel brachial brain
+    breast bronchial buttock calcaneal calcaneus calf cardiac carotid cavity cecal cecum cerebellar cerebral cervical
+    cervix cheek chest chin clavicle collateral colon colonic conjunctival cord corneal coronary cruciate cuff dental
+    disc disk distal dorsal duct duodenal duodenum ear elbow endometrial epigastric esophageal esophagus extremities
+    extremity eye eyelid face facial feet femoral femur fibula fibular fifth finger first flank foot forearm forehead
+    fourth frontal gallbladder gastric gastrointestinal genital gi gland gluteal great groin gum hamstring hand head
+    heart heel hepatic hilar hip humeral humerus iliac index inferior inguinal inner intestinal intestine intracranial
+    jaw joint kidney knee labral labrum laryngeal larynx lateral leg ligament limb lip little liver lle lll llq lobe low
+    lower lue lul lumbar lumbosacral lung luq lymph malleolus mandible mandibular maxillary medial mediastinal meniscal
+    meniscus metacarpal metatarsal mid middle mitral mouth muscle nail nasal neck nerve nipple node nose occipital oral
+    orbital outer ovarian ovary palm pancreas pancreatic parietal parotid patella patellar pedal pelvic pelvis penile
+    penis perianal perineal periorbital peripheral peritoneal periumbilical phalanx pharyngeal pituitary plantar pleural
+    popliteal posterior prostate prostatic proximal pulmonary quadrant quadriceps radial radius rectal rectum region
+    renal respiratory retinal rib ring rle rll rlq rml rotator rue rul ruq sacral sacroiliac sacrum scalp scaphoid
+    scrotal scrotum second shaft shin shoulder side sided sigmoid sinus skin skull small soft spinal spine spleen
+    splenic sternal sternum stomach substernal superior suprapubic temporal tendon testicle testicular testis thigh
+    third thoracic throat thumb thyroid tibia tibial tissue toe tongue tonsil tooth tract tricuspid trunk tummy ulna
+    ulnar umbilical upper ureter ureteral urethral urinary uterine uterus vagina vaginal valve vein venous ventricular
+    vertebra vertebral vocal vulva vulvar wall wrist
+""")
+
+# Acuity, severity, cause and form. "On" and "to" join them, as in "acute on chronic" and "mild to moderate".
+MODIFIERS = _words("""
+    acute subacute chronic chr recurrent persistent intermittent paroxysmal permanent transient progressive episodic
+    mild moderate severe morbid advanced early late end stage major minor complete partial full thickness high grade
+    primary secondary essential idiopathic congenital acquired hereditary familial juvenile senile gestational
+    postoperative postpartum postmenopausal traumatic nontraumatic posttraumatic degenerative pathologic pathological
+    benign malignant metastatic invasive infiltrating ductal lobular squamous cell papillary follicular diffuse focal
+    localized generalized generalised multiple unilateral open closed displaced nondisplaced comminuted compression
+    uncontrolled poorly decompensated intractable refractory resistant uncomplicated complicated stable unstable
+    systolic diastolic congestive ischemic ischaemic hemorrhagic embolic thrombotic obstructive restrictive dilated
+    hypertrophic hypoxic hypoxemic hypercapnic metabolic diabetic hypertensive alcoholic allergic atopic seasonal
+    viral bacterial fungal infectious infective infected inflammatory autoimmune aspiration community hospital
+    reactive rheumatic septic toxic neuropathic radicular mechanical musculoskeletal myofascial functional mixed
+    microcytic macrocytic normocytic iron vitamin productive dry pleuritic exertional nocturnal atypical orthostatic
+    ruptured perforated impacted incarcerated strangulated bleeding superficial deep degree type positive symptomatic
+    insulin dependent noninsulin induced related associated dominant nondominant solitary simple complex
+""")
+JOINERS = _words("on to")
+
+# These name no condition alone, but do with a site or a modifier.
+HEADS = _words("""
+    pain ache aching discomfort soreness tenderness tightness stiffness swelling mass lump lesion nodule growth cyst
+    polyp tumor tumour neoplasm injury trauma wound tear rupture strain sprain fracture dislocation laceration abrasion
+    contusion bite burn ulcer infection inflammation irritation disease disorder syndrome dysfunction failure deficiency
+    insufficiency impairment obstruction blockage occlusion enlargement degeneration deformity instability discharge
+    congestion pressure spasm cramp cramping effusion stone bleed exacerbation flare distress abuse dependence allergy
+    intolerance loss damage defect redness opacity infiltrate herniation impingement regurgitation prolapse
+""")
+# Alone, these are too vague to code, or are more often meant in another sense.
+VAGUE = _words("""
+    pain painful ache aching discomfort soreness sore tenderness tender tightness stiffness stiff mass lump lesion
+    nodule growth injury injured trauma wound tear rupture strain infection infected inflammation irritation disease
+    disorder syndrome dysfunction failure deficiency insufficiency impairment obstruction blockage occlusion enlargement
+    degeneration deformity instability discharge discharged pressure effusion exacerbation flare distress abuse
+    dependence intolerance loss damage defect opacity infiltrate allergy allergic reaction illness ill sick sickness
+    unwell problem condition complaint symptom complication abnormality abnormal deficit difficulty accident attack
+    episode death died dead dying deceased birth born delivery labor gas block spell burning change concern medical
+    health healthy well normal general other known unknown surgery surgical drug medication positive negative history
+    acute chronic severe mild moderate recurrent significant major minor physical mental viral bacterial exam
+""")
+MEDICAL_ENDING = re.compile(
+    r"\w{3}(?:itis|osis|iasis|a?emia|oma|pathy|algia|ectasia|penia|plegia|paresis|rrho?ea|megaly|plasia|trophy|uria"
+    r"|cele|phagia|pno?ea|lysis|listhesis|malacia)$"
+)
+NOT_MEDICAL = _words("diagnosis prognosis analysis urinalysis anastomosis diploma oklahoma sympathy empathy")
+PROCEDURE = re.compile(
+    r"(?:ectom|otom|plast|ostom|scop|pex|rrhaph)(?:y|ies)\b|\b(?:surgery|replacement|repair|transplant|bypass|cabg"
+    r"|fusion|ligation|amputation|c[- ]?section|cesarean|stent(?:ing)?|pci|tka|tha)s?\b",
+    re.I,
+)
+
+# In capitals these may be a disease or something else, so the words around them must point to a disease.
+AMBIGUOUS_CAPITALS = _words("ALL ADD AS MS MR PE RA ED PR TR AI AR CA CP PD PT OD MM PS BP DI SI HI AD ET MD PID CVA")
+# Other words of two letters are a disease only in capitals.
+SAFE_IN_LOWER_CASE = _words("dm mi oa af hf tb")
+# In lower case, these never belong to a mention.
+PLAIN_WORDS = _words("all as am is it he me us add ms mr was are be has had have she his her that this but if")
+
+# A chain of letters, as in "n/v/d", is read by its whole, since "c" and "d" have several senses.
+CHAIN_LETTERS = {
+    "n": "nausea",
+    "v": "vomiting",
+    "d": "diarrhea",
+    "f": "fever",
+    "c": "constipation",
+    "ns": "night sweats",
+    "cp": "chest pain",
+    "sob": "shortness of breath",
+    "ha": "headache",
+}
+CHAINS = {"c/c/e": ("clubbing", "cyanosis", "edema"), "si/hi": ("suicidal ideation", "homicidal ideation")}

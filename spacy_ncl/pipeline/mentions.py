@@ -1,0 +1,120 @@
+"""The `ncl_mentions` component."""
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+from spacy.pipeline import Pipe
+from spacy.tokens import Doc, Span
+from spacy.util import minibatch
+
+from ..bundle import BUNDLED, META, Bundle, locate
+from ..errors import NclError
+from ..mentions.context import assess
+from ..mentions.finder import Finder, Text
+from ..mentions.proposals import Wording
+from ..mentions.sentences import split_sentences
+from .findings import Finding, read_finding, write_finding
+from .tokens import split_tokens
+
+LABEL = "PROBLEM"
+
+
+@Language.factory(
+    "ncl_mentions",
+    assigns=["doc.ents", "token.ent_iob", "token.ent_type"],
+    retokenizes=True,
+    default_config={"pretrained": "icd10cm"},
+)
+def make_mentions(nlp: Language, name: str, pretrained: Any) -> "NclMentions":
+    if not isinstance(pretrained, str):
+        raise NclError(f"The setting pretrained is {pretrained!r}; set it to a bundled model's name or a model folder.")
+    return NclMentions(name, pretrained)
+
+
+class NclMentions(Pipe):
+    """Adds diagnoses and symptoms to `doc.ents`, and assesses every entity for the linker."""
+
+    def __init__(self, name: str, pretrained: str) -> None:
+        self.name, self._pretrained = name, pretrained
+        self._own_bundle: Bundle | None = None
+        self._finder: Finder | None = None
+        self._lock = threading.RLock()
+
+    def __call__(self, doc: Doc) -> Doc:
+        self._annotate([doc])
+        return doc
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        for docs in minibatch(stream, size=batch_size):
+            try:
+                self._annotate(docs)
+            except Exception as error:
+                self.get_error_handler()(self.name, self, docs, error)
+            else:
+                yield from docs
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        if (bundle := self._unbundled()) is not None:
+            bundle.write(Path(path) / "model")
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "NclMentions":
+        if (Path(path) / "model" / META).exists():
+            self._own_bundle, self._finder = Bundle.read(Path(path) / "model"), None
+        return self
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        bundle = self._unbundled()
+        return b"" if bundle is None else bundle.to_bytes()
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> "NclMentions":
+        if bytes_data:
+            self._own_bundle, self._finder = Bundle.from_bytes(bytes_data), None
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NclMentions, (self.name, self._pretrained), {"_own_bundle": self._unbundled()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+
+    def _unbundled(self) -> Bundle | None:
+        """A model of the user's own, which must be saved with the pipeline. A bundled one is saved by its name."""
+        with self._lock:
+            if self._own_bundle is None and (folder := locate(self._pretrained)).parent != BUNDLED:
+                self._own_bundle = Bundle.read(folder)
+            return self._own_bundle
+
+    def _annotate(self, docs: Sequence[Doc]) -> None:
+        with self._lock:
+            if self._finder is None:
+                self._finder = Finder(self._unbundled() or Bundle.read(locate(self._pretrained)))
+            finder = self._finder
+        texts = [
+            Text(text, split_sentences(text), [(ent.start_char, ent.end_char) for ent in doc.ents])
+            for doc, text in ((doc, doc.text) for doc in docs)
+        ]
+        for doc, text, found in zip(docs, texts, finder.find(texts), strict=True):
+            words = _add_entities(doc, text.text, found)
+            ents = doc.ents
+            assessments = assess(text.text, text.sentences, [(ent.start_char, ent.end_char) for ent in ents])
+            for ent, assessment in zip(ents, assessments, strict=True):
+                earlier = read_finding(ent)
+                write_finding(ent, Finding(words.get(ent.start_char, earlier and earlier.words), *assessment))
+
+
+def _add_entities(doc: Doc, text: str, found: Sequence[Wording]) -> dict[int, str]:
+    """Returns, by offset, the words to link for those whose text will not do."""
+    split_tokens(doc, [offset for each in found for offset in (each.start, each.end)])
+    added: list[Span] = []
+    words = {}
+    for each in found:
+        span = doc.char_span(each.start, each.end, LABEL, alignment_mode="expand")
+        if span is not None and not (added and added[-1].end > span.start) and not any(t.ent_type for t in span):
+            added.append(span)
+            if each.words != text[span.start_char : span.end_char]:
+                words[span.start_char] = each.words
+    doc.set_ents(added, default="unmodified")
+    return words
