@@ -12,6 +12,7 @@ from ..mention import ENCOUNTERS, OLDEST, SEXES, Mention
 _UNKNOWN = frozenset(
     ["", "-", "--", ".", "?", "\\n", "#n/a", "n/a", "na", "nan", "none", "null", "missing", "u", "unk", "unknown"]
     + ["not known", "not recorded", "not specified", "not stated", "unspecified", "declined", "prefer not to say"]
+    + ["#value!", "#ref!", "#num!", "#name?", "#div/0!"]
 )
 _SEXES: dict[str, str | None] = {
     **SEXES,
@@ -23,7 +24,7 @@ _ENCOUNTERS = ENCOUNTERS | {"init": "initial", "subs": "subsequent", "sequelae":
 _PER_YEAR = {"y": 1, "m": 12, "w": 365.25 / 7, "d": 365.25}
 # De-identified exports give the oldest as ">89" or "90+".
 _AGE = re.compile(
-    r"(?:[>≥]=? ?(?=[89]\d))?(\d{1,5}(?:[.,]\d+)?)(?:(?<=[89]\d)\+)?[ -]?"
+    r"(?:[>≥]=? ?(?=[89]\d))?((?:\d{1,5}(?:[.,]\d+)?|\.\d+)(?:e[+-]?\d\d?)?)(?:(?<=[89]\d)\+)?[ -]?"
     r"(y(?:ears?|rs?|/?o|\.o\.)?|mo(?:nths?|s)?|w(?:eeks?|ks?)?|d(?:ays?)?)?(?:[ -]old)?"
 )
 
@@ -63,7 +64,8 @@ class MentionReader:
 
     def _detail(self, row: Row, field: str, place: int) -> Any:
         typed = " ".join(as_text(row.cells[place]).lower().split())
-        if typed in _UNKNOWN:
+        # With no diagnosis the value is not needed, and the row may be one of totals.
+        if typed in _UNKNOWN or not as_text(row.cells[self._text]).strip():
             return None
         read, expected = _READERS[field]
         try:
