@@ -26,7 +26,8 @@ _RELATIVE_AS_SUBJECT = (
 _BEFORE = re.compile(
     rf"(?<![\w/])(?:(?P<false>{triggers.FALSE})|"
     + "|".join(f"(?P<{name}>{pattern})" for name, pattern in triggers.BEFORE.items())
-    + rf"|(?P<relative>{_RELATIVE_AS_SUBJECT}))(?![^\W_]|-[a-z])|(?P<query>(?<![\w)?])\?+(?= ?\w))",
+    + rf"|(?P<relative>{_RELATIVE_AS_SUBJECT}))(?![^\W_]|-[a-z])"
+    r"|(?P<query>(?<![\w)?])\?+(?= ?\w))|(?P<minus>(?:^|(?<=[,:;])) {0,3}(?:negative|neg|-ve)(?= (?!for\b)\w)|\(-\))",
     re.I,
 )
 _AFTER = re.compile(
@@ -36,10 +37,13 @@ _AFTER = re.compile(
     re.I,
 )
 _CLOSES = re.compile(r" {0,3}(?:[.,;)\r\n]|$|(?:by|on|with|today|at|given|and|but|as|since)\b)", re.I)
-_SAYS_HISTORY = re.compile(rf"{triggers.HISTORY}|status|s/p|previous|prior|remote", re.I)
+_QUERIES_NEXT = re.compile(r"\w| (?:cause|a?etiology|due|secondary|source)", re.I)
+_SAYS_HISTORY = re.compile(rf"{triggers.HISTORY}|status|s/p|previous|prior|remote|quit|former", re.I)
 _HABIT = re.compile(r"\b(?:(?:non|ex)?-?smok|tobacco|cigar|alcohol|drink|drug|marijuana|etoh|live[sd]|work)", re.I)
 _OF_FAMILY = re.compile(rf"\b(?:{RELATIVE}|family)\b", re.I)
-_OF_TRIGGER = {"relative": FAMILY, "query": UNCERTAIN, "rival": UNCERTAIN}
+# "History of" changes a code only down a plain list, with no more words than this between its items.
+_OUTRIGHT_GAP = 3
+_OF_TRIGGER = {"relative": FAMILY, "query": UNCERTAIN, "rival": UNCERTAIN, "minus": NEGATED}
 _OF_SECTION = {
     Section.PAST: HISTORICAL,
     Section.SURGICAL: HISTORICAL,
@@ -87,14 +91,15 @@ def _assess_sentence(text: str, section: Section, places: list[Place]) -> Iterat
 
 
 def _from_before(text: str, places: list[Place]) -> Iterator[dict[str, str]]:
-    """For each mention, the assertions whose triggers reach it, each with the trigger's words."""
+    """For each mention, the assertions whose triggers reach it, each with the trigger's words if they are near."""
     found = (match for match in _BEFORE.finditer(text) if not match["false"])
     match = next(found, None)
     last_choice = max((each.start() for each in re.finditer(r"\bn?or\b", text, re.I)), default=-1)
     reaching: dict[str, str] = {}
+    distant: set[str] = set()
     position = 0
     for start, end in places:
-        gaps = {assertion: (position, False) for assertion in reaching}
+        gaps = dict.fromkeys(reaching, (position, False))
         while match is not None and match.start() < start:
             # A trigger inside the last mention is part of its name, as in "asthma without exacerbation".
             if match.start() >= position:
@@ -113,7 +118,12 @@ def _from_before(text: str, places: list[Place]) -> Iterator[dict[str, str]]:
                 has_choice_ahead=last_choice >= gaps[assertion][0],
             )
         }
-        yield dict(reaching)
+        for assertion in reaching:
+            if len(text[gaps[assertion][0] : start].split()) > _OUTRIGHT_GAP:
+                distant.add(assertion)
+            elif gaps[assertion][1]:
+                distant.discard(assertion)
+        yield {assertion: "" if assertion in distant else trigger for assertion, trigger in reaching.items()}
         position = end
 
 
@@ -135,7 +145,7 @@ def _from_after(text: str, places: list[Place]) -> list[str | None]:
 def _is_about_mention(text: str, match: re.Match[str]) -> bool:
     """False for "cough, no fever" and "cough, likely viral", where the trigger is about what follows it."""
     if match["query"]:
-        return not text[match.end() : match.end() + 1].isalnum()
+        return not _QUERIES_NEXT.match(text, match.end())
     if match[NEGATED] or match[UNCERTAIN]:
         return bool(_CLOSES.match(text, match.end())) and not (match[NEGATED] and match[0].lower() == ", no")
     return not (match[HYPOTHETICAL] and match["joint"].strip(" -"))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..bundle import Bundle
 from ..link import Link
 from ..linker import Linker, Settings
+from ..ontology.kinds import Kind, kind_of
 from ..ontology.rules import RangeTable
 from .abbreviations import Abbreviations
 from .context import Place
@@ -21,11 +22,11 @@ _AS_ITEM = 0.5
 # A wider span is taken if it keeps this share of the confidence of the best of its rivals.
 _KEPT_SHARE = 0.6
 _PROPOSALS_AT_ONCE = 1024
-# Events, places and kinds of visit. Prose names them all the time, so they count only as items of a list.
+# Events, places and kinds of visit. Prose names them all the time, so they count only in a list of problems.
 _CIRCUMSTANCES = {
     system: RangeTable([[codes] for codes in ranges.split()])
     for system, ranges in {
-        "icd10cm": "V00-V99 W20-W49 W60-Y99 Z00-Z13 Z17-Z19 Z23-Z32 Z36-Z58 Z60-Z65 Z67 Z69-Z71 Z73-Z78.0",
+        "icd10cm": "V00-V99 W20-W49 W60-Y99 Z00-Z13 Z17-Z19 Z23-Z32 Z36-Z58 Z60-Z65 Z67 Z69-Z71 Z73-Z78",
         "icd9cm": "E000-E879 E890-E999 V03-V07 V20-V21 V24-V39 V50-V57 V61-V82",
     }.items()
 }
@@ -40,7 +41,8 @@ class Text(NamedTuple):
 
 class Finder:
     def __init__(self, bundle: Bundle) -> None:
-        self._linker, self._seeds = Linker(bundle, Settings(k=1)), Seeds(bundle)
+        self._linker = Linker(bundle, Settings(k=1))
+        self._seeds = Seeds(bundle)
 
     def find(self, texts: Sequence[Text]) -> list[list[Wording]]:
         """For each text, its mentions in order and apart."""
@@ -63,7 +65,6 @@ class Finder:
 
 
 def _choose(proposal: Proposal, links: list[Link]) -> Wording | None:
-    in_list = proposal.section in LISTS
     rivals = list(zip(proposal.wordings, links, strict=True))
     plain = [
         (wording, link)
@@ -72,7 +73,7 @@ def _choose(proposal: Proposal, links: list[Link]) -> Wording | None:
     ]
     if not plain:
         # A listed problem that the linker cannot code is still one for a coder to see.
-        is_uncoded = in_list and all(link.code is None and link.confidence > 0 for link in links)
+        is_uncoded = proposal.section is Section.PROBLEMS and all(not link.code and link.confidence for link in links)
         return next((each for each in proposal.wordings if each.shape is Shape.TERM), None) if is_uncoded else None
     least = _KEPT_SHARE * max(link.confidence for _, link in plain)
     chosen, of_chosen = next((wording, link) for wording, link in plain if link.confidence >= least)
@@ -87,11 +88,13 @@ def _is_diagnosis(wording: Wording, link: Link, section: Section) -> bool:
         return False
     if section is Section.ALLERGIES and wording.shape is Shape.ITEM:
         return "allerg" in str(link.description).lower()
-    if wording.shape is Shape.ITEM:
-        return link.confidence >= _AS_ITEM
     circumstances = _CIRCUMSTANCES.get(link.system)
-    is_circumstance = circumstances is not None and circumstances.find(link.code) is not None
-    return section in LISTS or link.confidence >= _IN_PROSE and not is_circumstance
+    if section is not Section.PROBLEMS and circumstances is not None and circumstances.find(link.code) is not None:
+        return False
+    # "On" leads only to a treatment, as in "on warfarin".
+    if wording.words.lower().startswith("on ") and kind_of(link.code, link.system) is not Kind.STATUS:
+        return False
+    return link.confidence >= (_AS_ITEM if wording.shape is Shape.ITEM else 0 if section in LISTS else _IN_PROSE)
 
 
 def _says_both(wording: Wording, whole: Link, alone: Link) -> bool:

@@ -1,24 +1,28 @@
 """The items of a problem list, and of a list of allergies."""
 
+import re
 from collections.abc import Iterator, Sequence
 
+from .word_lists import word_set
 from .words import Word
 
 _LONGEST = 9
 # These start what is said about an item, and are no part of its name.
-_COMMENT = frozenset(
-    "is was are were has had have will would should likely possibly probably due secondary from which who but on for "
-    "since after improving improved stable resolved controlled well continue currently x vs versus or and".split()
-)
-_OPENERS = frozenset(
-    "and or a an the also significant notable remarkable positive for includes include including history hx h/o of "
-    "possible probable likely suspected presumed r/o rule out known newly diagnosed new to he she patient has had is "
-    "allergic allergy".split()
-)
-_NO_ITEM = frozenset(
-    "no none nil not denies negative nkda nka noncontributory non-contributory unremarkable otherwise as see please i "
-    "we it this there they his her reviewed unchanged unknown continue start stop advised".split()
-)
+_COMMENT = word_set("""
+    is was were has had will likely possibly probably due secondary from which who but on for since after improving
+    improved stable resolved controlled well continue currently x vs versus or and
+""")
+_OPENERS = word_set("""
+    and or a an the also significant notable remarkable positive for includes include including history hx h/o of
+    possible probable likely suspected presumed r/o rule out known newly diagnosed new to he she patient has had is
+    allergic allergy surgeries symptoms
+""")
+_NO_ITEM = word_set("""
+    no none nil not denies negative nkda nka noncontributory non-contributory unremarkable otherwise see please his her
+    reviewed unchanged unknown continue start stop advised need needs check year years old
+""")
+# Gravida and para, which look like codes.
+_PREGNANCIES = re.compile(r"(?:[gp]\d+)+")
 
 
 def list_items(words: Sequence[Word]) -> Iterator[tuple[int, int]]:
@@ -30,8 +34,12 @@ def list_items(words: Sequence[Word]) -> Iterator[tuple[int, int]]:
         if first == end or words[first].lower in _NO_ITEM | _COMMENT:
             continue
         last = next((at for at in range(first, end) if _starts_comment(words, at)), end)
-        if last - first <= _LONGEST and _NO_ITEM.isdisjoint(word.lower for word in words[first:last]):
+        if last - first <= _LONGEST and not any(map(_is_prose, words[first:last])):
             yield first, last
+
+
+def _is_prose(word: Word) -> bool:
+    return word.is_plain or word.lower in _NO_ITEM or bool(_PREGNANCIES.fullmatch(word.lower))
 
 
 def _starts_comment(words: Sequence[Word], at: int) -> bool:

@@ -1,5 +1,6 @@
 """What each sentence might mention, before the linker has judged it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
@@ -10,12 +11,15 @@ from .sections import LISTS, Section
 from .seeds import Seed, Seeds, is_vague
 from .sentences import Sentence
 from .widening import Widened, widen
-from .word_lists import AMBIGUOUS_CAPITALS, PLAIN_WORDS, PROCEDURE, SAFE_IN_LOWER_CASE
+from .word_lists import AMBIGUOUS_CAPITALS, PROCEDURE, SAFE_IN_LOWER_CASE, word_set
 from .words import Word, chain_links, split_words
 
-_POINTS_TO_DISEASE = frozenset(
-    "of with has had have for no denies known r/o out h/o hx possible probable likely suspected and or vs".split()
-)
+_POINTS_TO_DISEASE = word_set("""
+    of with has had have for no denies known r/o out h/o hx possible probable likely suspected and or vs
+""")
+_OF_THE_PAST = (Section.PAST, Section.SURGICAL)
+_DONE = re.compile(r"\b(?:s/p|status|history|hx|h/o|had|underwent|undergone|prior|previous|post|after|since)\b", re.I)
+_LOOK_BACK = 10
 
 
 class Shape(Enum):
@@ -72,7 +76,9 @@ class _Sentence:
         owners = {at: number for number, each in enumerate(widened) for at in range(each.first, each.last)}
         for first, last in list_items(self._words):
             inside = {owners[at] for at in range(first, last) if at in owners}
-            if len(inside) > 1 or not all(self._free[first:last]) or not self._may_stand(first, last):
+            if len(inside) > 1 or not all(self._free[first:last]):
+                continue
+            if self._section in LISTS and not self._may_stand(first, last):
                 continue
             if not inside:
                 rivals.append([self._item(first, last)])
@@ -94,27 +100,30 @@ class _Sentence:
     def _wording(self, first: int, last: int, seed: Seed, shape: Shape) -> Wording:
         words = self._words
         read = self._text[words[min(first, seed.reads_from)].start : words[max(last, seed.reads_to) - 1].end]
+        if self._section in _OF_THE_PAST and PROCEDURE.search(read) and not _DONE.search(read):
+            read = f"status post {read}"
         return Wording(words[first].start, words[last - 1].end, self._abbreviations.expand(read), shape)
 
     def _item(self, first: int, last: int) -> Wording:
         item = self._wording(first, last, Seed(first, last, first, last), Shape.ITEM)
-        if self._section is Section.ALLERGIES:
-            return item._replace(words=f"allergy to {item.words}")
-        is_operation = self._section in (Section.PAST, Section.SURGICAL) and PROCEDURE.search(item.words)
-        is_bare = self._words[first].lower not in ("s/p", "status")
-        return item._replace(words=f"status post {item.words}") if is_operation and is_bare else item
+        return item._replace(words=f"allergy to {item.words}") if self._section is Section.ALLERGIES else item
+
+    def _is_planned_operation(self, first: int, last: int) -> bool:
+        """An operation has a code only once it is done."""
+        words, text = self._words, self._text
+        if self._section in _OF_THE_PAST or not PROCEDURE.search(words[last - 1].text):
+            return False
+        return not _DONE.search(text, words[max(0, first - _LOOK_BACK)].start, words[last - 1].end)
 
     def _may_stand(self, first: int, last: int) -> bool:
         """False for vague words, and for short ones whose case or place suggests another sense."""
         word = self._words[first]
-        if is_vague(self._words[first:last]):
+        if is_vague(self._words[first:last]) or self._is_planned_operation(first, last):
             return False
         if last - first > 1 or word.text in self._abbreviations.long_forms:
             return True
         if not word.is_capitals:
-            return word.lower not in PLAIN_WORDS and (len(word.text) > 2 or word.lower in SAFE_IN_LOWER_CASE)
-        if word.text not in AMBIGUOUS_CAPITALS:
-            return len(word.text) > 1
-        if self._section in (*LISTS, Section.FAMILY, Section.FAMILY_AND_SOCIAL):
+            return len(word.text) > 2 or word.lower in SAFE_IN_LOWER_CASE
+        if word.text not in AMBIGUOUS_CAPITALS or self._section in (*LISTS, Section.FAMILY, Section.FAMILY_AND_SOCIAL):
             return True
         return first > 0 and (self._words[first - 1].lower in _POINTS_TO_DISEASE or "," in word.gap)

@@ -9,7 +9,7 @@ _TURN = (
     r"|present(?:s|ed|ing)|comes? in|came in|here (?:for|with|today)|admitted|referred|now (?:with|has|having))\b"
 )
 _NEW_CLAUSE = (
-    r"(?:,|\band|\bso| -) (?:(?:also|still|now|then|currently) )?(?:he|she|they|i|it|the patient|patient|pt|there"
+    r"(?:,|\band|\bso| -) (?:(?:also|still|now|then|currently) )?(?:he|she|they|i(?!\.)|it|the patient|patient|pt|there"
     r"|ha[sd]|is|was|does|did|feels?|felt|develop\w+|report\w*|endors\w+|admits?|complain\w*|c/o|notes?|states?"
     r"|continues?|remains?|takes?|shows?|reveals?)\b"
 )
@@ -33,11 +33,12 @@ _ENDS = {
 }
 # These run down a list. Other triggers are about the next mention, and any that is offered as its alternative.
 _LISTS = re.compile(
-    rf"^(?:no|nil|neither|nor|never|without|w/o)\b|not\b|n['’]?t\b|den[iy]|(?:neg\w*|-ve|unremarkable) for|free|absence"
+    rf"^(?:no|nil|neither|nor|never|without|w/o)\b|not\b|^\w{2, 4}n['’]?t$|den[iy]"
+    r"|(?:neg\w*|-ve|unremarkable) for|free|absence"
     rf"|{HISTORY}|differential|ddx|r/o|rule[ds]?[- ]out|evaluat",
     re.I,
 )
-_NEAR = re.compile(r"^(?:not|never|without|w/o|wo)$|n['’]?t$", re.I)
+_NEAR = re.compile(r"^(?:not|never|without|w/o|wo)$|^\w{2,4}n['’]?t$", re.I)
 _ALTERNATIVE = re.compile(r"[ ,]*(?:/|or|and/or|and|vs\.?|versus)(?: an?)? *", re.I)
 _AFFIRMS = re.compile(r", (?:mild|slight|some|occasional|moderate|ongoing|persistent|worsening|a (?:bit|little))", re.I)
 _WITH = re.compile(r"(?<!associated )(?<!diagnosed )(?<!problems )(?<!issues )(?<!trouble )\bwith\b", re.I)

@@ -8,7 +8,7 @@ from ..bundle import Bundle
 from ..known_terms import KnownTerms
 from ..text.cues import NEGATED
 from ..text.normalise import Normaliser
-from .word_lists import HEADS, MEDICAL_ENDING, NOT_MEDICAL, PLAIN_WORDS, SIDES, VAGUE
+from .word_lists import EVERYDAY, HEADS, MEDICAL_ENDING, NOT_ALONE, NOT_MEDICAL, SIDES, VAGUE
 from .words import Word
 
 _LONGEST = 9
@@ -16,12 +16,13 @@ _NEGATORS = frozenset(["without", "w/o", "no", "not"])
 _NUMERALS = {"i": "1", "iv": "4", "v": "5"}
 _COUNTED = frozenset(["stage", "type", "grade", "class", "factor"])
 _SKIPPED = frozenset(["a", "an", "the", "his", "her"])
+_BEFORE_ARTICLE = frozenset(["of", "in", "to", "on", "from", "by", "at", "with", "over"])
 _SMALL_WORDS = _SKIPPED | frozenset(["of", "in", "to", "for", "by", "at", "and", "or", "due", "with", "w/", "from"])
 _NEVER_FIRST = _SMALL_WORDS | frozenset(["without", "w/o", "prior", "previous", "possible", "suspected", "known"])
-_NEVER_LAST = _SMALL_WORDS | _NEGATORS | frozenset(["on", "history", "hx"])
-_HISTORY = frozenset(["history", "hx", "h/o", "personal", "family", "past", "fhx", "fh", "medical", "of"])
+_NEVER_LAST = _SMALL_WORDS | _NEGATORS | SIDES | frozenset(["on", "history", "hx"])
+_HISTORY = frozenset(["history", "hx", "h/o", "fhx", "fh", "pmh", "pmhx"])
+_OF_HISTORY = _HISTORY | _SKIPPED | frozenset(["personal", "family", "past", "medical", "of"])
 _CAUSES = frozenset(["due", "secondary", "2/2", "from", "d/t", "caused", "after"])
-_ONE_CODE = frozenset(["nausea"])
 
 
 class Seed(NamedTuple):
@@ -35,8 +36,7 @@ class Seed(NamedTuple):
 
 class Seeds:
     def __init__(self, bundle: Bundle) -> None:
-        self._known = bundle.stage(KnownTerms)
-        self._normalise = Normaliser(bundle.vocabulary.abbreviations)
+        self._known, self._normalise = bundle.stage(KnownTerms), Normaliser(bundle.vocabulary.abbreviations)
         self._keys = lru_cache(maxsize=20_000)(self._keys_of)
 
     def __call__(self, words: Sequence[Word], free: Sequence[bool], long_forms: Mapping[str, str]) -> list[Seed]:
@@ -45,10 +45,10 @@ class Seeds:
         flags = self._known.known(key for _, _, key in runs)
         known = {(first, last) for (first, last, _), is_known in zip(runs, flags, strict=True) if is_known}
         known |= {(at, at + 1) for at, word in enumerate(words) if free[at] and _looks_medical(word.lower)}
+        trimmed = [seed for first, last in known if (seed := _trim(words, first, last, known))]
         free, seeds = list(free), []
-        for first, last in sorted(known, key=lambda run: (run[0] - run[1], -run[0])):
-            seed = _trim(words, first, last, known) if all(free[first:last]) else None
-            if seed is not None:
+        for seed in sorted(trimmed, key=lambda seed: (seed.first - seed.last, -seed.first, -seed.reads_to, seed)):
+            if all(free[seed.first : seed.last]):
                 free[seed.first : seed.last] = [False] * (seed.last - seed.first)
                 seeds.append(seed)
         return sorted(seeds)
@@ -69,10 +69,12 @@ class Seeds:
             is_negated = False
             for at in range(first, min(first + _LONGEST, len(words))):
                 word, form = words[at], forms[at]
-                is_plain = word.lower in PLAIN_WORDS and word.lower not in _SKIPPED and not word.is_capitals
-                if not free[at] or is_plain or (at > first and not word.joined):
+                is_article = form in _SKIPPED and word.text != "A"
+                if not free[at] or word.is_plain or (at > first and not word.joined):
                     break
-                if form not in _SKIPPED or word.text == "A" and at > first:
+                if is_article and (forms[at - 1] not in _BEFORE_ARTICLE or at == first + 1):
+                    break
+                if not is_article:
                     is_negated = is_negated and form not in _NEGATORS | {"with", "of", "in"}
                     (sides if form in SIDES else keys).update(self._keys(form, is_negated))
                     is_negated = is_negated or form in _NEGATORS
@@ -87,7 +89,10 @@ class Seeds:
 
 
 def is_vague(words: Sequence[Word]) -> bool:
-    lowered = (word.lower for word in words if word.lower not in _SMALL_WORDS and word.lower not in SIDES)
+    lowered = [word.lower for word in words if word.lower not in _SMALL_WORDS and word.lower not in SIDES]
+    forms = [lowered[0], lowered[0].removesuffix("s")] if len(lowered) == 1 else []
+    if not NOT_ALONE.isdisjoint(forms) or not EVERYDAY.isdisjoint(forms) and not words[-1].is_capitals:
+        return True
     return all(each in VAGUE or each.removesuffix("s") in VAGUE or each[:-3] + "y" in VAGUE for each in lowered)
 
 
@@ -103,17 +108,19 @@ def _looks_medical(word: str) -> bool:
 def _trim(words: Sequence[Word], first: int, last: int, known: set[tuple[int, int]]) -> Seed | None:
     """The part of a known run that is one mention, or None where its parts do better alone."""
     start = first
-    while start < last and words[start].lower in _HISTORY:
+    while start < last and words[start].lower in _OF_HISTORY:
         start += 1
     if start == last or (start > first and (start, last) in known):
+        return None
+    if any(word.lower in _HISTORY for word in words[start:last]):
         return None
     if words[first].lower in _NEGATORS and any((at, last) in known for at in range(first + 1, last)):
         return None
     for at in range(start + 1, last - 1):
         link = words[at].lower
-        if (start, at) in known and any((each, last) in known for each in range(at + 1, min(at + 3, last))):
-            if link == "or" or link == "and" and words[at - 1].lower not in _ONE_CODE:
+        if (start, at) in known:
+            if link == "and" and words[at - 1].lower != "nausea":
                 return None
-            if link in _CAUSES:
+            if link in _CAUSES and any((each, last) in known for each in range(at + 1, min(at + 3, last))):
                 return Seed(start, at, first, last)
     return Seed(start, last, first, last)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .seeds import Seed, is_vague
-from .word_lists import HEADS, JOINERS, MODIFIERS, SIDES, SITES
+from .word_lists import ADJECTIVE, HEADS, MODIFIERS, PLAIN_ADJECTIVES, SIDES, SITES, word_set
 from .words import Word
 
 _REACH = 7
@@ -16,15 +16,15 @@ _PLACES = frozenset(["of", "in", "on", "to", "over", "at", "involving", "around"
 _ARTICLES = frozenset(["the", "his", "her", "their", "my", "a"])
 _ENDINGS = frozenset(["exacerbation", "flare", "attack", "bilaterally"])
 # What may follow a comma, as a code's title has it: "Major depression, recurrent, moderate".
-_TRAILERS = SIDES | frozenset(
-    "acute chronic mild moderate severe recurrent persistent intermittent paroxysmal uncontrolled uncomplicated "
-    "intractable systolic diastolic primary benign metastatic initial subsequent encounter sequela single episode "
-    "poorly controlled".split()
-)
+_TRAILERS = SIDES | word_set("""
+    acute chronic mild moderate severe recurrent persistent intermittent paroxysmal uncontrolled uncomplicated
+    intractable systolic diastolic primary benign metastatic initial subsequent encounter sequela single episode
+    poorly controlled
+""")
 _WITH = frozenset(["with", "w/", "without", "w/o"])
-_ENDS_WITH = frozenset(
-    "and or but who which that on in for at to is was has had now the his her presents presenting since".split()
-)
+_ENDS_WITH = word_set("""
+    and or but who which that on in for at to is was has had now the his her presents presenting since
+""")
 
 
 class Widened(NamedTuple):
@@ -59,6 +59,10 @@ def _is_site(word: Word) -> bool:
     return word.lower in SITES or word.lower.removesuffix("s") in SITES or bool(_LEVEL.fullmatch(word.lower))
 
 
+def _is_adjective(word: Word) -> bool:
+    return word.lower not in PLAIN_ADJECTIVES and bool(ADJECTIVE.fullmatch(word.lower))
+
+
 class _Widener:
     """Over the words of one sentence. It never takes a word that is not `free`."""
 
@@ -71,7 +75,7 @@ class _Widener:
             word = words[at]
             if not self._free[at] or not words[at + 1].joined:
                 break
-            if word.lower in MODIFIERS or word.lower in SIDES or _is_site(word):
+            if word.lower in MODIFIERS or word.lower in SIDES or _is_site(word) or _is_adjective(word):
                 start = at
             elif not (at and self._joins(at)):
                 break
@@ -96,7 +100,9 @@ class _Widener:
     def _joins(self, at: int) -> bool:
         """True for the "on" of "acute on chronic", and the "3" of "stage 3"."""
         before, word = self._words[at - 1].lower, self._words[at].lower
-        if word in JOINERS:
+        if word in ("induced", "related", "associated"):
+            return self._words[at].gap == "-"
+        if word in ("on", "to"):
             return before in ("acute", "mild", "moderate")
         return before in _COUNTED and bool(_COUNT.fullmatch(word))
 
@@ -128,14 +134,16 @@ class _Widener:
                 return at
             if word.lower in SIDES or _is_site(word):
                 end = each + 1
-            elif word.lower not in _ARTICLES or end > at:
+            elif words[end - 1].lower == "side" and word.lower in {"of", *_ARTICLES}:
+                continue
+            elif not _is_adjective(word) and (word.lower not in _ARTICLES or end > at):
                 break
         is_bare_side = end > at and words[end - 1].lower in SIDES
         # "The right dose" and "pain, left untreated" have no side.
         return at if is_bare_side and end < len(words) and words[end].joined and not self._closes(end) else end
 
     def _closes(self, at: int) -> bool:
-        return self._words[at].lower in _ENDS_WITH | _WITH
+        return self._words[at].lower in _ENDS_WITH - {"now"} | _WITH
 
     def _trailer(self, at: int) -> int:
         words, end = self._words, at

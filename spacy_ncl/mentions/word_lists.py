@@ -3,14 +3,14 @@
 import re
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-SIDES = _words("left right bilateral bilaterally both l r lt rt bilat b/l bl")
+SIDES = word_set("left right bilateral bilaterally both l r lt rt bilat b/l bl")
 
 # Parts of the body, and words that place something within one.
-SITES = _words("""
+SITES = word_set("""
     abdomen abdominal acetabular achilles acl adnexal adrenal airway anal ankle anterior anus aorta aortic apical arm
     arterial artery atrial axilla axillary back basal basilar biceps bile biliary bladder body bone bowel brachial brain
     breast bronchial buttock calcaneal calcaneus calf cardiac carotid cavity cecal cecum cerebellar cerebral cervical
@@ -33,8 +33,8 @@ SITES = _words("""
     vertebra vertebral vocal vulva vulvar wall wrist
 """)
 
-# Acuity, severity, cause and form. "On" and "to" join them, as in "acute on chronic" and "mild to moderate".
-MODIFIERS = _words("""
+# Acuity, severity, cause and form.
+MODIFIERS = word_set("""
     acute subacute chronic chr recurrent persistent intermittent paroxysmal permanent transient progressive episodic
     mild moderate severe morbid advanced early late end stage major minor complete partial full thickness high grade
     primary secondary essential idiopathic congenital acquired hereditary familial juvenile senile gestational
@@ -48,12 +48,11 @@ MODIFIERS = _words("""
     reactive rheumatic septic toxic neuropathic radicular mechanical musculoskeletal myofascial functional mixed
     microcytic macrocytic normocytic iron vitamin productive dry pleuritic exertional nocturnal atypical orthostatic
     ruptured perforated impacted incarcerated strangulated bleeding superficial deep degree type positive symptomatic
-    insulin dependent noninsulin induced related associated dominant nondominant solitary simple complex
+    insulin dependent noninsulin dominant nondominant solitary simple complex
 """)
-JOINERS = _words("on to")
 
 # These name no condition alone, but do with a site or a modifier.
-HEADS = _words("""
+HEADS = word_set("""
     pain ache aching discomfort soreness tenderness tightness stiffness swelling mass lump lesion nodule growth cyst
     polyp tumor tumour neoplasm injury trauma wound tear rupture strain sprain fracture dislocation laceration abrasion
     contusion bite burn ulcer infection inflammation irritation disease disorder syndrome dysfunction failure deficiency
@@ -62,7 +61,7 @@ HEADS = _words("""
     intolerance loss damage defect redness opacity infiltrate herniation impingement regurgitation prolapse
 """)
 # Alone, these are too vague to code, or are more often meant in another sense.
-VAGUE = _words("""
+VAGUE = word_set("""
     pain painful ache aching discomfort soreness sore tenderness tender tightness stiffness stiff mass lump lesion
     nodule growth injury injured trauma wound tear rupture strain infection infected inflammation irritation disease
     disorder syndrome dysfunction failure deficiency insufficiency impairment obstruction blockage occlusion enlargement
@@ -70,14 +69,33 @@ VAGUE = _words("""
     dependence intolerance loss damage defect opacity infiltrate allergy allergic reaction illness ill sick sickness
     unwell problem condition complaint symptom complication abnormality abnormal deficit difficulty accident attack
     episode death died dead dying deceased birth born delivery labor gas block spell burning change concern medical
-    health healthy well normal general other known unknown surgery surgical drug medication positive negative history
-    acute chronic severe mild moderate recurrent significant major minor physical mental viral bacterial exam
+    health healthy well normal general other known unknown surgery surgical medication positive negative history
+    acute severe mild moderate recurrent significant major minor physical mental exam multiple extreme management
+""")
+# These need another word: "morphine" is a medicine, and "viral" no illness.
+NOT_ALONE = (SITES | MODIFIERS) - word_set("diabetic hypertensive alcoholic bleeding aspiration") | word_set("""
+    alcohol etoh tobacco nicotine caffeine morphine codeine fentanyl methadone opiate opioid opium narcotic sedative
+    amphetamine poison stress drug
+""")
+# Alone, these are a diagnosis only in capitals, if ever. Most share their stem with an acronym or an eponym.
+EVERYDAY = word_set("""
+    down pad sugar over blue bend bending hit hitting aid slow slowing mash run running work-up distracted carrier shot
+    posture thin flush corn taco bell cut cutting suspicion nares severity squatting pop shake chilled debilitating
+    worried worry anger violent overactive cap cat dish fat gist help hug jam map mat men net pen pet rad ram rip sad
+    scan tip top vap wet spot spotted turn turner grave wilson
+""")
+ADJECTIVE = re.compile(r"[a-z-]{3,}(?:al|ar|ic|ous|oid|ary|atory)")
+PLAIN_ADJECTIVES = word_set("""
+    medical surgical clinical physical normal abnormal general social occasional additional initial usual unusual
+    previous several potential minimal similar particular regular obvious serious various numerous continuous final
+    typical personal specific classic actual annual hospital clinic referral removal avoid interval maternal paternal
+    critical gradual original nonspecific periodic sporadic temporary necessary
 """)
 MEDICAL_ENDING = re.compile(
     r"\w{3}(?:itis|osis|iasis|a?emia|oma|pathy|algia|ectasia|penia|plegia|paresis|rrho?ea|megaly|plasia|trophy|uria"
     r"|cele|phagia|pno?ea|lysis|listhesis|malacia)$"
 )
-NOT_MEDICAL = _words("diagnosis prognosis analysis urinalysis anastomosis diploma oklahoma sympathy empathy")
+NOT_MEDICAL = word_set("diagnosis prognosis analysis urinalysis anastomosis diploma oklahoma sympathy empathy")
 PROCEDURE = re.compile(
     r"(?:ectom|otom|plast|ostom|scop|pex|rrhaph)(?:y|ies)\b|\b(?:surgery|replacement|repair|transplant|bypass|cabg"
     r"|fusion|ligation|amputation|c[- ]?section|cesarean|stent(?:ing)?|pci|tka|tha)s?\b",
@@ -85,11 +103,19 @@ PROCEDURE = re.compile(
 )
 
 # In capitals these may be a disease or something else, so the words around them must point to a disease.
-AMBIGUOUS_CAPITALS = _words("ALL ADD AS MS MR PE RA ED PR TR AI AR CA CP PD PT OD MM PS BP DI SI HI AD ET MD PID CVA")
+AMBIGUOUS_CAPITALS = word_set(
+    "ALL ADD AS MS MR PE RA ED PR TR AI AR CA CP PD PT OD MM PS BP DI SI HI AD ET MD CVA RHF PSA"
+)
 # Other words of two letters are a disease only in capitals.
-SAFE_IN_LOWER_CASE = _words("dm mi oa af hf tb")
-# In lower case, these never belong to a mention.
-PLAIN_WORDS = _words("all as am is it he me us add ms mr was are be has had have she his her that this but if")
+SAFE_IN_LOWER_CASE = word_set("dm mi oa af hf tb")
+# Unless they are in capitals, these never belong to a mention.
+PLAIN_WORDS = word_set("""
+    i me my we us you your he him she it its they them that this these those who whom which what there here am is are
+    was were be been being has had have having do does did will would shall should can could may might must all as add
+    ms mr mrs dr gave but if or nor so than then now when while where because although though both each either some any
+    several many much very also just only still even ever again about into onto eg ie said says states stated reports
+    reported saw seen told patient pt today yesterday ago last hour hours hrs year-old
+""")
 
 # A chain of letters, as in "n/v/d", is read by its whole, since "c" and "d" have several senses.
 CHAIN_LETTERS = {

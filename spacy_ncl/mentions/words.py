@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .sentences import Sentence
-from .word_lists import AMBIGUOUS_CAPITALS, CHAIN_LETTERS, CHAINS
+from .word_lists import AMBIGUOUS_CAPITALS, CHAIN_LETTERS, CHAINS, PLAIN_WORDS
 
 _PREFIX = r"(?:non|anti|co|hyper|hypo|intra|multi|peri|post|pre|re|sub|un)-(?=[^\W\d_]{2})|non (?=[^\W\d_]{4})"
 _SLASHED = r"(?:[hswcrbdfy]/[oplutw]|a/fib|2/2|w/out|h/a)(?![\w/])|w/"
@@ -15,6 +15,7 @@ _CHAIN = re.compile(
     rf"(?<![\w/])(?:{'|'.join(CHAINS)}|(?:{_LETTER})(?:(?:/| ?[&+] ?)(?:{_LETTER})){{1,8}})(?!\w)", re.I
 )
 _JOINS = re.compile(r"\s{0,12}|-|['’] ")
+_CAPITALS = re.compile(r"[A-Z][A-Z\d]+(?:['’]?s)?")
 _SHOUTED_WORDS = 5
 
 
@@ -29,6 +30,15 @@ class Word(NamedTuple):
     # True for capitals that stand out from their sentence.
     is_capitals: bool
 
+    @property
+    def is_plain(self) -> bool:
+        """True for a word such as "was" or "all", which no mention holds. The "I" of "type I" is no such word."""
+        return (
+            self.lower in PLAIN_WORDS
+            and self.text != "I"
+            and not (self.is_capitals and self.text in AMBIGUOUS_CAPITALS)
+        )
+
 
 def split_words(text: str, sentence: Sentence) -> list[Word]:
     matches = list(_WORD.finditer(text, sentence.start, sentence.end))
@@ -38,7 +48,7 @@ def split_words(text: str, sentence: Sentence) -> list[Word]:
         gap, word = text[position : match.start()], match[0]
         is_joined = bool(words) and "\t" not in gap and bool(_JOINS.fullmatch(gap))
         # In a sentence of capitals, "AS" and "ALL" are taken for diseases only as items of a list.
-        is_capitals = word.removesuffix("s").isupper() and not (
+        is_capitals = bool(_CAPITALS.fullmatch(word)) and not (
             is_shouted and word in AMBIGUOUS_CAPITALS and (is_joined or text[match.end() : match.end() + 1] == " ")
         )
         words.append(Word(*match.span(), word, word.lower(), gap, is_joined, is_capitals))

@@ -49,7 +49,8 @@ _CAUSE = re.compile(
 )
 _RELATIVE = r"(?:mother|father|mom|dad|sister|brother|sibling|parent|grandmother|grandfather|aunt|uncle)s?"
 _FAMILY = re.compile(
-    rf"\bfamily (?:medical )?history\b|^fh (?:of|for|,)|^(?:(?:maternal|paternal|her|his) )?{_RELATIVE} (?:with|had|has|died)\b"
+    rf"\bfamily (?:medical )?history\b|^fh (?:of|for|,)"
+    rf"|^(?:(?:maternal|paternal|her|his) )?{_RELATIVE} (?:with|had|has|died)\b"
     rf"|(?:\bin (?:her |his )?|, ){_RELATIVE}(?: ,)?$"
 )
 _PERSONAL = re.compile(

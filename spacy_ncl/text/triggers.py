@@ -25,29 +25,34 @@ BEFORE = {
     NEGATED: (
         rf"no (?:(?:known|prior|previous|past|personal|significant|other) )*(?:medical )?{HISTORY}{_OF}"
         rf"|no longer(?: has)?|no|nil|nor|neither|{_NOT}|den(?:y|ies|ied|ying)|without|w/o|wo|free (?:of|from)"
-        r"|(?:negative|neg|-ve|unremarkable) for|absence of|(?:ruled|rules) out(?: for)?|unaware of|failed to (?:show|reveal)"
-        r"|unlikely(?: to be)?|rather than"
+        r"|(?:negative|neg|-ve|unremarkable) for|absence of|(?:ruled|rules) out(?: for)?|unaware of"
+        r"|failed to (?:show|reveal)|unlikely(?: to be)?|rather than"
     ),
     FAMILY: rf"(?:family|fam|familial)(?: medical)? {HISTORY}{_OF}|f/h{_OF}|fm?hx{_OF}|fh (?:of|for)",
     HYPOTHETICAL: (
         r"if|unless|in case of|in the event of|should (?:he|she|they|there|you|the patient)"
-        r"|(?:return|call|watch|watch out|look out|monitor|monitored|monitoring|observe|screen\w*|check\w*|test(?:s|ed|ing)?(?! positive| \w+ positive))"
-        r"(?: \w+){0,3} for|(?:at |increased |high )?(?:risks?|chance) (?:of|for)|risks?(?: \w+){0,4} includ(?:e|es|ed|ing)"
+        r"|(?:return|call|watch|watch out|look out|monitor|monitored|monitoring|observe"
+        r"|screen\w*|check\w*|test(?:s|ed|ing)?(?! positive| \w+ positive))"
+        r"(?: \w+){0,3} for|(?:at |increased |high )?(?:risks?|chance) (?:of|for)"
+        r"|risks?(?: \w+){0,4} includ(?:e|es|ed|ing)"
         r"|(?:to )?(?:prevent|avoid)|prevention of|prophylaxis (?:of|for|against)|(?:prn|as needed) for|prn"
         r"|(?:warned|counsell?ed|educated|advised) (?:about|regarding|re)|safety[- ]?net(?:ted|ting)?|red flags?"
-        r"|(?:may|can|could) (?:cause|develop|lead to)|(?:vaccin\w+|immuni[sz]\w+) (?:for|against)|(?:scheduled|planned) for"
+        r"|(?:may|can|could) (?:cause|develop|lead to)|(?:vaccin\w+|immuni[sz]\w+) (?:for|against)"
+        r"|(?:scheduled|planned) for|s/e|side[- ]effects? (?:includ\w+|such as)"
     ),
     UNCERTAIN: (
         r"r/o|r\.o\.|(?:to )?rule[- ]out|to exclude|(?:can ?not|can['’]t|unable to) (?:rule out|exclude)"
         r"|(?:(?:most|very) )?(?:likely|probabl[ey]|possibl[ey]|poss|prob)|presum(?:ed|ably|ptive)|possibility of"
         r"|suspect(?:ed)?|susp|(?:suspicio(?:n|us)|concern(?:ed|ing|s)?|worrisome|worried) (?:for|of|about)"
-        r"|(?:question|suggestive|suggestion) of|questionable|query|suggest(?:s|ing|ed)|(?:consistent|compatible) with|c/w"
+        r"|(?:question|suggestive|suggestion) of|questionable|query|suggest(?:s|ing|ed)"
+        r"|(?:consistent|compatible) with|c/w"
         r"|(?:may|might|could) (?:be|have|represent)|(?:evaluat|assess|work ?up)\w* for|versus|vs\.?"
         r"|(?:not sure|unsure|unclear|uncertain) (?:if|whether)|whether|differential(?: diagnos[ie]s| includes|s)|ddx"
     ),
     HISTORICAL: (
         rf"(?:(?:past|personal|prior|previous|remote) )*(?:(?:medical|surgical) )?{HISTORY}{_OF}"
-        r"|status[- ]post|s/p|previous(?:ly had)?|prior(?! to)|remote|resolved|resolution of|used to have"
+        r"|status[- ]post|s/p|previous(?:ly had|ly was)?|former|quit|prior(?! to)|remote|resolved"
+        r"|resolution of|used to have"
     ),
 }
 
@@ -68,8 +73,8 @@ AFTER = {
     ),
     HYPOTHETICAL: r"prophylaxis|prevention|precautions|risk|screen(?:ing)?|vaccin\w+|immuni[sz]ations?|shots?|jab",
     HISTORICAL: (
-        rf"{_BE}(?:(?:completely|fully) )?(?:resolved|settled)|in the past|as a (?:child|baby|teenager|kid)|in childhood"
-        r"|(?:\w+ ){1,2}(?:years?|yrs?) ago|in (?:19|20)\d\d"
+        rf"{_BE}(?:(?:completely|fully) )?(?:resolved|settled)|in the past|as a (?:child|baby|teenager|kid)"
+        r"|in childhood|(?:\w+ ){1,2}(?:years?|yrs?) ago|in (?:19|20)\d\d"
     ),
 }
 
@@ -77,10 +82,12 @@ _SPAN_OF_TIME = r"(?:hours?|hrs?|days?|weeks?|wks?|months?|years?|yrs?|\d+/(?:7|
 # These hold a trigger, and are none.
 FALSE = (
     r"no (?:significant |interval )?(?:change|increase|improvement|relief|better|response|help|doubt|matter)"
-    r"|not (?:only|necessarily|certain|improv\w+|help\w*|reliev\w+|respon\w+|better|well[- ]controlled|controlled|taking"
-    r"|compliant|on|able|been able|go away|resolved|settl\w+|feeling well)"
+    r"|not (?:only|necessarily|certain|improv\w+|help\w*|reliev\w+|respon\w+|better|well[- ]controlled|controlled"
+    r"|taking|compliant|on|able|been able|go away|resolved|settl\w+|feeling well)"
     r"|without (?:difficulty|improvement|relief|success|contrast)|with (?:or|and) without|gram[- ]negative|wo(?=[-'’])"
-    rf"|(?:\d+[dwmy]|{_SPAN_OF_TIME})['’]?(?:[- ]long)?[- ]{HISTORY}(?: of)?|history (?:of (?:the )?present\w*|and|taken|from)"
-    r"|(?:social|drug|medication|clinical) (?:history|hx)|as (?:soon as )?possible|if (?:possible|needed|necessary|any\b(?= *[,.]))"
+    rf"|(?:\d+[dwmy]|{_SPAN_OF_TIME})['’]?(?:[- ]long)?[- ]{HISTORY}(?: of)?"
+    r"|history (?:of (?:the )?present\w*|and|taken|from)"
+    r"|(?:social|drug|medication|clinical) (?:history|hx)|as (?:soon as )?possible"
+    r"|if (?:possible|needed|necessary|any\b(?= *[,.]))"
     r"|(?:feels?|felt|as) (?:as )?if"
 )
