@@ -15,6 +15,10 @@ SEVERAL = [
     ["SUBDURAL HEMATOMA", "/", "S/P FALL"],
     ["RENAL FAILURE", "-", "SYNCOPE"],
     ["asthma", "\n", "gout"],
+    ["COPD", " ", "CHF"],
+    ["UTI", "/", "sepsis"],
+    ["cough", " and ", "headache"],
+    ["sepsis", "; ", "401.9"],
     ["asthma (mild; on inhalers)", " | ", "gout"],
     ["E11.9", ", ", "I10"],
     ["ankle sprain, left, initial encounter", ", ", "asthma"],
@@ -27,6 +31,10 @@ SINGLE = [
     "acute and chronic respiratory failure",
     "fracture of tibia and fibula",
     "pain, left knee",
+    "anemia, iron deficiency",
+    "arthritis, septic",
+    "steroid-induced diabetes",
+    "PULM HTN",
     "CKD; stage 5",
     "STEMI;",
     "n/v",
@@ -85,6 +93,9 @@ def test_each_part_has_its_source_row_and_the_patient(tmp_path):
         ("no fever or cough, chest pain", ["negated"] * 2, [1]),
         ("denies chest pain; essential hypertension", ["negated", "present"], []),
         ("essential hypertension, no fever", ["present", "negated"], []),
+        ("denies chest pain, reports headache", ["negated", "present"], []),
+        ("no fever but cough", ["negated", "present"], []),
+        ("denies n/v/d", ["negated"] * 2, [1]),
         ("pneumonia and sepsis ruled out", ["negated"] * 2, [0]),
         ("family history of breast cancer and diabetes", ["family"] * 2, [1]),
         ("FHx: breast cancer; diabetes", ["family"] * 2, [1]),
@@ -94,6 +105,13 @@ def test_an_assertion_reaches_over_its_list(tmp_path, text, assertions, borrowed
     rows = coded(tmp_path, [["dx"], [text]], "--split")
     assert column(rows, "ncl_assertion") == assertions
     assert all(rows[place]["ncl_needs_review"] == "true" for place in borrowed)
+
+
+@pytest.mark.parametrize("options", [[], ["--split"]])
+def test_a_piece_that_the_code_leaves_out_needs_review(tmp_path, options):
+    texts = ["chronic kidney disease stage 5" + rest for rest in ("", ", ZXQ")] + ["hepatitis B and C"]
+    rows = coded(tmp_path, [["dx"], *([text] for text in texts)], *options)
+    assert column(rows, "ncl_needs_review") == ["false", "true", "true"]
 
 
 def test_a_json_list_is_several_diagnoses():

@@ -47,18 +47,16 @@ class Layout:
 
 class CellCoder:
     def __init__(self, linker: Linker, layout: Layout) -> None:
-        self._linker, self._splitter, self._layout = linker, Splitter(linker), layout
+        self._splitter, self._layout = Splitter(linker), layout
 
     def __call__(self, mentions: Sequence[Mention]) -> list[CodedCell]:
         distinct = list(dict.fromkeys(mentions))
         if self._layout.split:
-            links = self._splitter.link_each(distinct)
+            links = self._splitter.link_parts(distinct)
         else:
             links = [
                 [replace(link, needs_review=True, reason=SEVERAL_DIAGNOSES) if has_several else link]
-                for link, has_several in zip(
-                    self._linker.link(distinct), self._splitter.have_several(distinct), strict=True
-                )
+                for link, has_several in self._splitter.link_whole(distinct)
             ]
         coded = {mention: list(map(self._cells, each)) for mention, each in zip(distinct, links, strict=True)}
         return [coded[mention] for mention in mentions]

@@ -13,6 +13,10 @@ _HISTORY_LEAD = re.compile(
     re.I,
 )
 _FAMILY_TAIL = re.compile(rf" in (?:his |her )?(?:{RELATIVE})$", re.I)
+_AFFIRMS = re.compile(
+    r"(?:(?:pt|patient|he|she) )?(?:reports|has|admits|endorses|complains|presents|c/o|positive for|now|however)\b",
+    re.I,
+)
 _HAS_DEPENDANT = re.compile(r"\b(?:with|without|due to|secondary to|w|d/t|2/2)\b", re.I)
 
 
@@ -26,13 +30,14 @@ class Part(NamedTuple):
 
 def share_triggers(text: str, pieces: list[Piece]) -> list[Part]:
     """How far such words reach is a guess, so a part that borrows them is doubtful."""
-    typed = [text[start:end] for start, end, _ in pieces]
+    typed = [piece.of(text) for piece in pieces]
     leads, tails = zip(*map(_triggers, typed), strict=True)
     parts, lead = [], ""
     for place, (_, _, separator) in enumerate(pieces):
         has_own = bool(leads[place] or tails[place])
         # A heading such as "FHx:" also covers the lines and semicolons after it.
-        if has_own or (separator in (Separator.FIRM, Separator.LINE) and ":" not in lead):
+        is_out_of_reach = separator in (Separator.FIRM, Separator.LINE) and ":" not in lead
+        if has_own or is_out_of_reach or _AFFIRMS.match(typed[place]):
             lead = leads[place]
         last = place
         while not (leads[last] or tails[last]) and pieces[last + 1 :] and pieces[last + 1].separator is Separator.AND:
@@ -40,6 +45,8 @@ def share_triggers(text: str, pieces: list[Piece]) -> list[Part]:
         wording = typed[place] if has_own else lead + typed[place] if lead else typed[place] + tails[last]
         # In "diabetes with neuropathy and retinopathy" the last word may not stand alone.
         may_depend = separator is Separator.AND and bool(_HAS_DEPENDANT.search(typed[place - 1]))
+        # In "cellulitis and abscess of left leg" the site may be that of both.
+        may_depend |= last > place and " of " in typed[last].lower() and " of " not in typed[place].lower()
         parts.append(Part(typed[place], wording, wording != typed[place] or may_depend))
     return parts
 

@@ -12,13 +12,22 @@ from ..linker import MAX_CHARACTERS, Linker
 from ..mention import Mention
 from ..text.normalise import BREAK
 from ..text.triggers import PRESENT
-from .qualifiers import QUALIFIERS
+from .qualifiers import is_continuation, is_qualifier
 from .scope import Part, share_triggers
-from .separators import Piece, Separator, cut
+from .separators import Piece, Separator, cut, open_up
 
-# Lower than the threshold of an answer, since a doubtful diagnosis must still not be dropped.
-_NAMES_CONDITION = 0.3
-_CONTINUES = re.compile(r"(?:with|without|due|secondary|in|of|on|at|to|from|for|by|including|not|complicat\w+)\b")
+# Confidences. The first is below the threshold of an answer, since a doubtful diagnosis must still not be dropped.
+_MAY_BE_CONDITION = 0.3
+_IS_CONDITION = 0.55
+# What the pieces on both sides must reach for a separator to part them.
+_NEEDED_TO_PART = {
+    **dict.fromkeys((Separator.FIRM, Separator.LINE), 0.0),
+    **dict.fromkeys((Separator.PAUSE, Separator.AND), _MAY_BE_CONDITION),
+    Separator.FAINT: _IS_CONDITION,
+}
+_NO_CONDITION = -1.0
+_ADJECTIVE = re.compile(r"\w{3,}(?:ic|al|ile|ous|oid|ary|ive|ar)", re.I)
+_NAMES_TWO = re.compile(r"\b(?:and|with|or)\b")
 
 
 class Splitter:
@@ -26,114 +35,129 @@ class Splitter:
 
     def __init__(self, linker: Linker) -> None:
         self._linker, self._known = linker, linker.bundle.stage(KnownTerms)
-        self._words = lru_cache(maxsize=8192)(linker.rewriter.normalise)
+        self._shorthand = linker.bundle.vocabulary.abbreviations
+        self._words = lru_cache(maxsize=8192)(self._read_words)
 
-    def have_several(self, mentions: Sequence[Mention]) -> list[bool]:
-        diagnoses = self._diagnoses(mention.text for mention in mentions)
-        return [len(diagnoses[mention.text]) > 1 for mention in mentions]
+    def link_whole(self, mentions: Sequence[Mention]) -> list[tuple[Link, bool]]:
+        """For each mention, its Link and whether it has several diagnoses."""
+        parts, links = self._parts(mentions), self._linker.link(mentions)
+        return [(self._reviewed(link, Part(link.text, link.text)), len(parts[link.text]) > 1) for link in links]
 
-    def link_each(self, mentions: Sequence[Mention]) -> list[list[Link]]:
+    def link_parts(self, mentions: Sequence[Mention]) -> list[list[Link]]:
         """For each mention, a Link for each of its diagnoses, whose `text` is as it was typed."""
-        diagnoses = self._diagnoses(mention.text for mention in mentions)
-        parts = {text: _parts(text, pieces) for text, pieces in diagnoses.items()}
+        parts = self._parts(mentions)
         links = self._linker.link([replace(each, text=part.wording) for each in mentions for part in parts[each.text]])
-        return [[_link_of_part(next(links), part) for part in parts[each.text]] for each in mentions]
+        return [[self._reviewed(next(links), part) for part in parts[each.text]] for each in mentions]
 
-    def _diagnoses(self, texts: Iterable[str]) -> dict[str, list[Piece]]:
-        shorthand = self._linker.bundle.vocabulary.abbreviations
-        cells = {text: cut(text, shorthand) if len(text) <= MAX_CHARACTERS else [] for text in texts}
-        several = {text: pieces for text, pieces in cells.items() if len(pieces) > 1}
-        several = self._attach_details(several)
-        return cells | several | self._join_combinations({text: each for text, each in several.items() if each[1:]})
+    def _parts(self, mentions: Sequence[Mention]) -> dict[str, list[Part]]:
+        opened = {each.text: open_up(each.text) if len(each.text) <= MAX_CHARACTERS else "" for each in mentions}
+        cells = {text: cut(text, self._shorthand) for text in opened.values()}
+        for step in (self._attach_details, self._join_combinations):
+            cells |= step({text: pieces for text, pieces in cells.items() if len(pieces) > 1})
+        return {
+            typed: share_triggers(text, cells[text]) if len(cells[text]) > 1 else [Part(typed, typed)]
+            for typed, text in opened.items()
+        }
 
     def _attach_details(self, cells: dict[str, list[Piece]]) -> dict[str, list[Piece]]:
         """A piece that names no condition goes with its neighbour."""
-        heads = {
-            text: [self._may_name_condition(text[start:end]) for start, end, _ in pieces]
-            for text, pieces in cells.items()
-        }
-        links = self._links(
-            text[start:end]
-            for text, pieces in cells.items()
-            if sum(heads[text]) > 1
-            for (start, end, _), is_head in zip(pieces, heads[text], strict=True)
-            if is_head
-        )
+        heads = {text: self._heads(text, pieces) for text, pieces in cells.items()}
+        links = self._links(piece.of(text) for text, pieces in heads.items() if len(pieces) > 1 for piece in pieces)
         attached = {}
         for text, pieces in cells.items():
-            groups: list[Piece] = []
-            has_head = has_condition = False
-            for piece, is_head in zip(pieces, heads[text], strict=True):
-                link = links.get(text[piece.start : piece.end]) if is_head else None
-                is_condition = link is not None and link.confidence >= _NAMES_CONDITION
-                is_firm = piece.separator in (Separator.FIRM, Separator.LINE)
-                if not groups or (has_head and is_head if is_firm else has_condition and is_condition):
+            if len(heads[text]) < 2:
+                attached[text] = [pieces[0]._replace(end=pieces[-1].end)]
+                continue
+            confidences = {piece: links[piece.of(text)].confidence for piece in heads[text]}
+            groups, best = pieces[:1], confidences.get(pieces[0], _NO_CONDITION)
+            for piece in pieces[1:]:
+                confidence = confidences.get(piece, _NO_CONDITION)
+                if min(best, confidence) >= _NEEDED_TO_PART[piece.separator]:
                     groups.append(piece)
-                    has_head = has_condition = False
+                    best = confidence
                 else:
                     groups[-1] = groups[-1]._replace(end=piece.end)
-                has_head, has_condition = has_head or is_head, has_condition or is_condition
+                    best = max(best, confidence)
             attached[text] = groups
         return attached
 
     def _join_combinations(self, cells: dict[str, list[Piece]]) -> dict[str, list[Piece]]:
         """Two conditions that one code names together are one diagnosis."""
-        links = self._links(
-            wording
+        wordings = {
+            (text, second): (first.of(text), second.of(text), text[first.start : second.end])
             for text, pieces in cells.items()
             for first, second in pairwise(pieces)
             if second.separator is not Separator.FIRM
-            for wording in _apart_and_together(text, first, second)
-        )
+        }
+        links = self._links(wording for three in wordings.values() for wording in three)
         joined = {}
         for text, pieces in cells.items():
             groups = pieces[:1]
-            for first, second in pairwise(pieces):
-                if second.separator is not Separator.FIRM and self._is_one(
-                    *map(links.__getitem__, _apart_and_together(text, first, second))
-                ):
-                    groups[-1] = groups[-1]._replace(end=second.end)
+            for piece in pieces[1:]:
+                three = [links[wording] for wording in wordings.get((text, piece), ())]
+                if three and self._is_one(three[:2], three[2], piece.separator):
+                    groups[-1] = groups[-1]._replace(end=piece.end)
                 else:
-                    groups.append(second)
+                    groups.append(piece)
             joined[text] = groups
         return joined
 
-    def _may_name_condition(self, text: str) -> bool:
-        words = [word for word in self._words(text) if word != BREAK]
-        return not _CONTINUES.match(" ".join(words)) and not all(
-            word in QUALIFIERS or word[0].isdigit() for word in words
-        )
-
-    def _is_one(self, first: Link, second: Link, both: Link) -> bool:
-        if not both.candidates:
+    def _is_one(self, apart: list[Link], together: Link, separator: Separator) -> bool:
+        first, second = apart
+        if not together.candidates or first.assertion != second.assertion != PRESENT:
             return False
-        code, title = both.candidates[0][:2]
-        codes = [link.candidates[0].code for link in (first, second) if link.candidates]
-        if not set(codes).isdisjoint(both.additional) or first.assertion != second.assertion != PRESENT:
+        code, title = together.candidates[0][:2]
+        codes = [link.candidates[0].code if link.candidates else None for link in apart]
+        if not set(codes).isdisjoint(together.additional):
             return False
-        if self._known.has_wording(self._words(both.text)):
+        is_known = self._known.has_wording(self._words(together.text))
+        is_named = all(own == code or self._is_in(link.text, title) for own, link in zip(codes, apart, strict=True))
+        # Wrapped text, and an inversion such as "arthritis, septic".
+        if is_known and (separator is Separator.LINE or (code not in codes and _ADJECTIVE.fullmatch(second.text))):
             return True
-        in_title = self._terms(title)
-        return all(
-            (link.candidates and link.candidates[0].code == code) or self._terms(link.text) <= in_title
-            for link in (first, second)
-        )
+        if min(first.confidence, second.confidence) < _IS_CONDITION:
+            # A doubtful piece that leads to a third, likely code was a detail of the other.
+            return is_known or is_named or (code not in codes and together.confidence >= _IS_CONDITION)
+        # "Cough and headache" is not a cough headache.
+        is_compound = separator is Separator.AND and code not in codes and not _NAMES_TWO.search(title)
+        return is_named and together.confidence >= _IS_CONDITION and not is_compound
+
+    def _reviewed(self, link: Link, part: Part) -> Link:
+        needs_review = link.needs_review or part.is_doubtful or self._leaves_out_piece(part.typed, link)
+        if needs_review == link.needs_review and part.typed == link.text:
+            return link
+        return replace(link, text=part.typed, needs_review=needs_review)
+
+    def _leaves_out_piece(self, text: str, link: Link) -> bool:
+        """A piece that the code does not speak of may be a diagnosis that the model does not know."""
+        pieces = cut(text, self._shorthand)
+        if len(pieces) < 2 or self._known.has_wording(self._words(text)):
+            return False
+        heads, in_title = self._heads(text, pieces), self._terms(link.description or "")
+        # "Hepatitis B and C" and "hip and knee pain" are two diagnoses that share a word.
+        if any(piece.separator is Separator.AND for piece in pieces):
+            return not self._terms(text) <= in_title
+        return len(heads) > 1 and any(in_title.isdisjoint(self._terms(piece.of(text))) for piece in heads)
+
+    def _heads(self, text: str, pieces: list[Piece]) -> list[Piece]:
+        """The pieces that might name a condition."""
+        return [
+            piece
+            for piece in pieces
+            if not is_qualifier(words := self._words(piece.of(text)))
+            and (piece.separator is Separator.FIRM or not is_continuation(words))
+        ]
+
+    def _is_in(self, text: str, title: str) -> bool:
+        terms = self._terms(text)
+        return len(terms & self._terms(title)) * 3 >= len(terms) * 2
 
     def _terms(self, text: str) -> set[int]:
-        return set(self._known.terms(word for word in self._words(text) if word != BREAK))
+        return set(self._known.terms(self._words(text)))
+
+    def _read_words(self, text: str) -> list[str]:
+        return [word for word in self._linker.rewriter.normalise(text) if word != BREAK]
 
     def _links(self, texts: Iterable[str]) -> dict[str, Link]:
         distinct = list(dict.fromkeys(texts))
         return dict(zip(distinct, self._linker.link(distinct), strict=True))
-
-
-def _apart_and_together(text: str, first: Piece, second: Piece) -> tuple[str, str, str]:
-    return text[first.start : first.end], text[second.start : second.end], text[first.start : second.end]
-
-
-def _parts(text: str, pieces: list[Piece]) -> list[Part]:
-    return share_triggers(text, pieces) if len(pieces) > 1 else [Part(text, text)]
-
-
-def _link_of_part(link: Link, part: Part) -> Link:
-    return replace(link, text=part.typed, needs_review=link.needs_review or part.is_doubtful)
