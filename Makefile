@@ -2,7 +2,7 @@ PYTHON ?= python3
 DATA ?= data
 BIN := .venv/bin
 
-.PHONY: demo test test-spark lint benchmark
+.PHONY: demo test test-spark test-medspacy lint benchmark
 
 .venv/.installed: setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv
@@ -19,6 +19,13 @@ test: .venv/.installed
 test-spark: .venv/.installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[spark]"
 	$(BIN)/python -m pytest -m spark
+
+# medspaCy holds spaCy at 3.7, so this also tests the oldest spaCy that is supported.
+test-medspacy:
+	$(PYTHON) -m venv .venv-medspacy
+	.venv-medspacy/bin/python -m pip install --quiet --constraint constraints.txt --editable . \
+		medspacy==1.3.1 spacy==3.7.5 pytest hypothesis
+	.venv-medspacy/bin/python -m pytest -m medspacy tests/test_medspacy.py
 
 benchmark: .venv/.installed
 	$(BIN)/python benchmarks/run.py "$(DATA)"

@@ -78,7 +78,7 @@ def _choose(proposal: Proposal, links: list[Link]) -> Wording | None:
     least = _KEPT_SHARE * max(link.confidence for _, link in plain)
     chosen, of_chosen = next((wording, link) for wording, link in plain if link.confidence >= least)
     for wording, link in rivals:
-        if wording.shape is Shape.COMPLICATED and link.confidence >= least and _says_both(wording, link, of_chosen):
+        if wording.shape is Shape.COMPLICATED and link.confidence >= least and _says_both(link, of_chosen):
             return wording
     return chosen
 
@@ -91,17 +91,16 @@ def _is_diagnosis(wording: Wording, link: Link, section: Section) -> bool:
     circumstances = _CIRCUMSTANCES.get(link.system)
     if section is not Section.PROBLEMS and circumstances is not None and circumstances.find(link.code) is not None:
         return False
-    # "On" leads only to a treatment, as in "on warfarin".
-    if wording.words.lower().startswith("on ") and kind_of(link.code, link.system) is not Kind.STATUS:
+    if wording.shape is Shape.TREATMENT and kind_of(link.code, link.system) is not Kind.STATUS:
         return False
     return link.confidence >= (_AS_ITEM if wording.shape is Shape.ITEM else 0 if section in LISTS else _IN_PROSE)
 
 
-def _says_both(wording: Wording, whole: Link, alone: Link) -> bool:
+def _says_both(whole: Link, alone: Link) -> bool:
     """True where "X with Y" has a code in X's category that X alone has not, or whose title says "without Y"."""
     if whole.code is None or alone.code is None or whole.code[:3] != alone.code[:3]:
         return False
     if whole.code != alone.code:
-        return True
+        return kind_of(whole.code, whole.system) is not Kind.SYMPTOM
     _, without, rest = whole.rewritten.rpartition(" without ")
     return bool(without) and rest.split()[-1][:6] in str(whole.description).partition("without")[2]

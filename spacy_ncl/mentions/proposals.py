@@ -26,6 +26,8 @@ class Shape(Enum):
     TERM = auto()
     # A term and its "with ...", which is one mention only if one code says both.
     COMPLICATED = auto()
+    # A term after "on", which counts where that has a status code, as "on warfarin" has.
+    TREATMENT = auto()
     ITEM = auto()
 
 
@@ -92,6 +94,9 @@ class _Sentence:
         seed = widened.seed
         if widened.with_last is not None and self._may_stand(widened.first, widened.last):
             yield self._wording(widened.first, widened.with_last, seed, Shape.COMPLICATED)
+        before = widened.first - 1
+        if before >= 0 and self._words[before].lower == "on" and self._free[before] and self._words[before + 1].joined:
+            yield self._wording(before, widened.last, seed, Shape.TREATMENT)
         for first in (widened.first, max(widened.first, seed.first - 1), seed.first):
             for last in (widened.last, seed.last):
                 if self._may_stand(first, last):

@@ -18,11 +18,11 @@ _COUNTED = frozenset(["stage", "type", "grade", "class", "factor"])
 _SKIPPED = frozenset(["a", "an", "the", "his", "her"])
 _BEFORE_ARTICLE = frozenset(["of", "in", "to", "on", "from", "by", "at", "with", "over"])
 _SMALL_WORDS = _SKIPPED | frozenset(["of", "in", "to", "for", "by", "at", "and", "or", "due", "with", "w/", "from"])
-_NEVER_FIRST = _SMALL_WORDS | frozenset(["without", "w/o", "prior", "previous", "possible", "suspected", "known"])
+_NEVER_FIRST = _SMALL_WORDS | frozenset(["on", "without", "w/o", "prior", "previous", "possible", "suspected", "known"])
 _NEVER_LAST = _SMALL_WORDS | _NEGATORS | SIDES | frozenset(["on", "history", "hx"])
 _HISTORY = frozenset(["history", "hx", "h/o", "fhx", "fh", "pmh", "pmhx"])
 _OF_HISTORY = _HISTORY | _SKIPPED | frozenset(["personal", "family", "past", "medical", "of"])
-_CAUSES = frozenset(["due", "secondary", "2/2", "from", "d/t", "caused", "after"])
+_CAUSES = frozenset(["due", "secondary", "2/2", "from", "d/t", "caused", "after", "on"])
 
 
 class Seed(NamedTuple):
@@ -72,7 +72,7 @@ class Seeds:
                 is_article = form in _SKIPPED and word.text != "A"
                 if not free[at] or word.is_plain or (at > first and not word.joined):
                     break
-                if is_article and (forms[at - 1] not in _BEFORE_ARTICLE or at == first + 1):
+                if is_article and forms[at - 1] not in _BEFORE_ARTICLE:
                     break
                 if not is_article:
                     is_negated = is_negated and form not in _NEGATORS | {"with", "of", "in"}

@@ -73,7 +73,7 @@ VAGUE = word_set("""
     acute severe mild moderate recurrent significant major minor physical mental exam multiple extreme management
 """)
 # These need another word: "morphine" is a medicine, and "viral" no illness.
-NOT_ALONE = (SITES | MODIFIERS) - word_set("diabetic hypertensive alcoholic bleeding aspiration") | word_set("""
+NOT_ALONE = (SITES | MODIFIERS) - word_set("diabetic hypertensive alcoholic bleeding aspiration insulin") | word_set("""
     alcohol etoh tobacco nicotine caffeine morphine codeine fentanyl methadone opiate opioid opium narcotic sedative
     amphetamine poison stress drug
 """)

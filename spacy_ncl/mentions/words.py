@@ -43,7 +43,8 @@ class Word(NamedTuple):
 def split_words(text: str, sentence: Sentence) -> list[Word]:
     matches = list(_WORD.finditer(text, sentence.start, sentence.end))
     is_shouted = len(matches) >= _SHOUTED_WORDS and text[sentence.start : sentence.end].isupper()
-    words, position = [], sentence.start
+    words: list[Word] = []
+    position = sentence.start
     for match in matches:
         gap, word = text[position : match.start()], match[0]
         is_joined = bool(words) and "\t" not in gap and bool(_JOINS.fullmatch(gap))

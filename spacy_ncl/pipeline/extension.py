@@ -19,15 +19,15 @@ def register(name: str) -> None:
 
 
 def read_link(span: Span, name: str) -> Link | None:
-    stored = span.doc.user_data.get(_key(span, name))
+    stored = span.doc.user_data.get(span_key(span, name))
     return None if stored is None else from_stored(stored)
 
 
 def write_link(span: Span, name: str, link: Link) -> None:
-    span.doc.user_data[_key(span, name)] = to_stored(link)
+    span.doc.user_data[span_key(span, name)] = to_stored(link)
 
 
-def _key(span: Span, name: str) -> Any:
+def span_key(span: Span, name: str) -> Any:
     """The key that spaCy would use, so that it moves the value along when Docs are cut or joined."""
     return "._.", name, span.start_char, span.end_char
 

@@ -1,12 +1,14 @@
 """What `ncl_mentions` leaves on a Doc for the linker."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from spacy.tokens import Span
 
 from ..errors import NclError
 from ..text.cues import History
+from .extension import span_key
 
+_NAME = "_ncl_finding"
 _FORMAT_VERSION = 1
 
 
@@ -19,11 +21,16 @@ class Finding(NamedTuple):
 
 
 def write_finding(span: Span, finding: Finding) -> None:
-    span.doc.user_data[_key(span)] = [_FORMAT_VERSION, finding.words, finding.assertion, int(finding.history)]
+    span.doc.user_data[span_key(span, _NAME)] = [
+        _FORMAT_VERSION,
+        finding.words,
+        finding.assertion,
+        int(finding.history),
+    ]
 
 
 def read_finding(span: Span) -> Finding | None:
-    stored = span.doc.user_data.get(_key(span))
+    stored = span.doc.user_data.get(span_key(span, _NAME))
     if stored is None:
         return None
     version, *values = stored
@@ -31,8 +38,3 @@ def read_finding(span: Span) -> Finding | None:
         raise NclError(f"This Doc holds mentions of format {version}; upgrade spacy-ncl to read them.")
     words, assertion, history = values
     return Finding(words, assertion, History(history))
-
-
-def _key(span: Span) -> Any:
-    """Shaped like an extension's, so that spaCy moves the value along when Docs are cut or joined."""
-    return "._.", "_ncl_finding", span.start_char, span.end_char

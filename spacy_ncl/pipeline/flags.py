@@ -7,6 +7,7 @@ from spacy.language import Language
 from spacy.tokens import Span
 
 from ..text.triggers import FAMILY, HISTORICAL, HYPOTHETICAL, NEGATED, UNCERTAIN
+from .extension import span_key
 
 # In order of precedence.
 _FLAGS = {
@@ -23,7 +24,7 @@ _ASSESSORS = frozenset(["medspacy_context", "negex"])
 def flagged_assertion(span: Span) -> str | None:
     for flag, assertion in _FLAGS.items():
         # A Doc may be read where the package that flagged it was never imported.
-        stored = span.doc.user_data.get(("._.", flag, span.start_char, span.end_char))
+        stored = span.doc.user_data.get(span_key(span, flag))
         if stored or Span.has_extension(flag) and Span.get_extension(flag)[2] is not None and span._.get(flag):
             return assertion
     return None

@@ -1,0 +1,58 @@
+import pytest
+from conftest import link_one
+
+from spacy_ncl import Mention, NclError
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "assertion"),
+    [
+        ("chest pain", "R07.9", "present"),
+        ("Denies chest pain", "R07.9", "negated"),
+        ("no evidence of pneumonia", "J18.9", "negated"),
+        ("pneumonia ruled out", "J18.9", "negated"),
+        ("r/o MI", "I21.9", "uncertain"),
+        ("UTI?", "N39.0", "uncertain"),
+        ("hx of breast cancer", "Z85.3", "historical"),
+        ("family history of colon cancer", "Z80.0", "family"),
+        ("return if fever", "R50.9", "hypothetical"),
+        ("syncope, likely due to dehydration", "R55", "present"),
+        ("migraine without aura", "G43.009", "present"),
+        ("no appetite", "R63.0", "present"),
+    ],
+)
+def test_a_string_is_assessed_by_its_own_words(linker, text, code, assertion):
+    link = link_one(linker, text)
+    assert (link.code, link.assertion) == (code, assertion)
+
+
+def test_sex_chooses_between_twin_codes_and_is_otherwise_shown_as_assumed(linker):
+    man, woman, unknown = linker.link([Mention("breast cancer", sex=sex) for sex in ("male", "female", None)])
+    assert (man.code, woman.code, unknown.code) == ("C50.929", "C50.919", "C50.919")
+    assert ["sex" in link.defaulted for link in (man, woman, unknown)] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("mention", "barred"),
+    [
+        (Mention("prostate cancer", sex="female"), "C61"),
+        (Mention("preeclampsia", sex="male"), "O"),
+        (Mention("neonatal jaundice", age=70), "P59.9"),
+        (Mention("C61", sex="female"), "C61"),
+    ],
+)
+def test_a_code_that_conflicts_with_the_patient_is_never_offered(linker, mention, barred):
+    assert link_one(linker, mention.text).code.startswith(barred)
+    link = link_one(linker, mention)
+    assert link.needs_review and not any(candidate.code.startswith(barred) for candidate in link.candidates)
+
+
+def test_the_encounter_sets_the_seventh_character(linker):
+    link = link_one(linker, Mention("left ankle sprain", encounter="subsequent"))
+    assert (link.code, link.defaulted) == ("S93.402D", ())
+
+
+@pytest.mark.parametrize("wrong", [{"age": -1}, {"sex": "blue"}, {"encounter": "third"}])
+def test_a_wrong_detail_is_named(wrong):
+    with pytest.raises(NclError, match=next(iter(wrong))):
+        Mention("gout", **wrong)
