@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from conftest import python
@@ -108,7 +109,7 @@ def test_the_summary_counts_every_row(tmp_path):
     assert result.stderr.splitlines() == [
         "Rows: 5 read, 5 written. Codes of icd10cm, release 2026-04.",
         f"Coded: {with_code}. No code: {4 - with_code}. Blank: 1. To review: {to_review}.",
-        "Coded, but not diagnoses of the patient: 1 negated; see ncl_assertion.",
+        "Coded, but not confirmed diagnoses of the patient: 1 negated; see ncl_assertion.",
         "Cells with several diagnoses: 1; --split writes a row for each.",
         "Rows above the header, left out: 1.",
     ]
@@ -138,6 +139,13 @@ def test_it_streams_and_leaves_nothing_when_ended(tmp_path):
         process.terminate()
         assert process.wait(60) == 128 + signal.SIGTERM
     assert list(tmp_path.iterdir()) == [output] and output.read_text() == "earlier"
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_one_line(tmp_path):
+    result = python(*COMMAND[1:], write_csv(tmp_path / "in.csv", VISITS), "--column=dx", "--format=xlsx", "-o/dev/full")
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 1 and "cannot be written (No space left" in line
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet", ".jsonl"])

@@ -1,26 +1,25 @@
 """`spacy-ncl table`."""
 
-import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from tqdm import tqdm
 
 from ..errors import NclError
 from ..formats.destination import check_destination
-from ..formats.rows import Row, Table
+from ..formats.rows import Table
 from ..formats.table_reader import STANDARD_STREAM, open_table
 from ..formats.table_writer import TableFormat, TableWriter
 from ..tables.coder import CellCoder, Layout
-from ..tables.job import code_rows
+from ..tables.job import code_rows, lay_out
 from ..tables.mentions import MentionColumns, MentionReader
 from ..tables.summary import Summary
 from ..tables.workers import code_in_processes
+from ..terminal import exiting_on_termination
 from .options import DEFAULT_MODEL, GpuOption, ModelOption, ThresholdOption, open_linker
 
 
@@ -65,7 +64,7 @@ def table(
     if str(file) != STANDARD_STREAM and file.is_file():
         with open_table(file, columns.named, sheet=sheet) as source:
             total = _check_rows(source, columns, new_writer(source))
-    with open_table(file, columns.named, sheet=sheet) as source, _exiting_on_termination():
+    with open_table(file, columns.named, sheet=sheet) as source, exiting_on_termination():
         writer, linker, summary = new_writer(source), new_linker(), Summary()
         code_batches: Callable[..., Iterable] = (
             partial(map, CellCoder(linker, layout))
@@ -74,9 +73,9 @@ def table(
         )
         # A bar would be drawn among the rows.
         shows_rows = str(output) == STANDARD_STREAM and sys.stdout.isatty()
-        with _progress(source, "Coding", total, hidden=shows_rows) as rows:
-            coded = code_rows(rows, MentionReader(source, columns), code_batches, layout, summary)
-            writer.write(coded, guard_formulas=formula_guard)
+        coded = code_rows(source, MentionReader(source, columns), code_batches)
+        with _progress(coded, "Coding", total, hidden=shows_rows) as rows:
+            writer.write(lay_out(summary.count(rows), layout), guard_formulas=formula_guard)
     ontology = linker.bundle.ontology
     print(summary.report(ontology.system, ontology.release, source.rows_above_header), file=sys.stderr)
 
@@ -91,15 +90,6 @@ def _check_rows(source: Table, columns: MentionColumns, writer: TableWriter) -> 
     return count
 
 
-def _progress(source: Table, step: str, total: int | None, *, hidden: bool = False) -> "tqdm[Row]":
-    return tqdm(source, step, total, leave=False, unit=" rows", disable=hidden or None)
-
-
-@contextmanager
-def _exiting_on_termination() -> Iterator[None]:
-    """Being killed outright would leave the unfinished file behind, with patients' text in it."""
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+def _progress(rows: Iterable[Any], step: str, total: int | None, *, hidden: bool = False) -> "tqdm[Any]":
+    # Rows come in bursts, so only the overall rate means anything.
+    return tqdm(rows, step, total, smoothing=0, leave=False, unit=" rows", disable=hidden or None)

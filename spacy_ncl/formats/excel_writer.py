@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, time, timedelta
 from typing import IO, Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
+from openpyxl.writer.excel import ExcelWriter
 
 from .rows import ExtendedRow, as_text
 from .safe_text import looks_like_formula
@@ -41,16 +43,19 @@ def write_excel(
                 None if value in (None, "") else _cell(sheet, value, number_format, guard_formulas)
                 for value, number_format in (*own, *((each, _GENERAL) for each in added))
             )
+        sheet.close()
     except BaseException:
         # An open sheet prints a traceback when it is collected.
         with suppress(Exception):
             sheet.close()
         raise
-    workbook.save(stream)
+    # `workbook.save` would leave the archive open on a full disk.
+    with ZipFile(stream, "w", ZIP_DEFLATED) as archive:
+        ExcelWriter(workbook, archive).write_data()
 
 
 def _cell(sheet: Any, value: Any, number_format: str, guard_formulas: bool) -> Any:
-    if (type(value) is int and number_format != _GENERAL) or _has_excel_type(value):
+    if _has_excel_type(value):
         cell = WriteOnlyCell(sheet, value)
     else:
         text = as_text(value)

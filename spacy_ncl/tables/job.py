@@ -7,7 +7,6 @@ from itertools import islice
 from ..formats.rows import ExtendedRow, Row
 from ..mention import Mention
 from .coder import SOURCE_ROW, CodedCell, Layout
-from .summary import Summary
 
 _BATCH_ROWS = 1024
 
@@ -16,10 +15,8 @@ def code_rows(
     rows: Iterable[Row],
     read_mention: Callable[[Row], Mention | None],
     code_batches: Callable[[Iterable[list[Mention]]], Iterable[list[CodedCell]]],
-    layout: Layout,
-    summary: Summary,
-) -> Iterator[ExtendedRow]:
-    names, remaining = list(layout.columns), iter(rows)
+) -> Iterator[tuple[Row, CodedCell]]:
+    remaining = iter(rows)
     waiting: deque[list[tuple[Row, Mention | None]]] = deque()
 
     def batches() -> Iterator[list[Mention]]:
@@ -29,7 +26,11 @@ def code_rows(
 
     for coded in map(iter, code_batches(batches())):
         for row, mention in waiting.popleft():
-            cell = [{}] if mention is None else next(coded)
-            summary.count(cell)
-            for part in cell:
-                yield row, [row.number if name == SOURCE_ROW else part.get(name) for name in names]
+            yield row, [{}] if mention is None else next(coded)
+
+
+def lay_out(coded: Iterable[tuple[Row, CodedCell]], layout: Layout) -> Iterator[ExtendedRow]:
+    names = list(layout.columns)
+    for row, cell in coded:
+        for part in cell:
+            yield row, [row.number if name == SOURCE_ROW else part.get(name) for name in names]

@@ -32,6 +32,7 @@ def share_triggers(text: str, pieces: list[Piece]) -> list[Part]:
     """How far such words reach is a guess, so a part that borrows them is doubtful."""
     typed = [piece.of(text) for piece in pieces]
     leads, tails = zip(*map(_triggers, typed), strict=True)
+    after_and = {place for place, piece in enumerate(pieces) if piece.separator is Separator.AND}
     parts, lead = [], ""
     for place, (_, _, separator) in enumerate(pieces):
         has_own = bool(leads[place] or tails[place])
@@ -40,7 +41,7 @@ def share_triggers(text: str, pieces: list[Piece]) -> list[Part]:
         if has_own or is_out_of_reach or _AFFIRMS.match(typed[place]):
             lead = leads[place]
         last = place
-        while not (leads[last] or tails[last]) and pieces[last + 1 :] and pieces[last + 1].separator is Separator.AND:
+        while last + 1 in after_and and not (leads[last] or tails[last]):
             last += 1
         wording = typed[place] if has_own else lead + typed[place] if lead else typed[place] + tails[last]
         # In "diabetes with neuropathy and retinopathy" the last word may not stand alone.

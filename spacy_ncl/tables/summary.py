@@ -1,7 +1,9 @@
 """What a run did, in counts that quote no cell."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 
+from ..formats.rows import Row
 from ..text.triggers import FAMILY, HYPOTHETICAL, NEGATED, UNCERTAIN
 from .coder import SEVERAL_DIAGNOSES, CodedCell
 
@@ -11,7 +13,12 @@ class Summary:
         self._read = self._written = self._coded = self._blank = self._to_review = self._several = 0
         self._assertions: Counter[str] = Counter()
 
-    def count(self, cell: CodedCell) -> None:
+    def count(self, coded: Iterable[tuple[Row, CodedCell]]) -> Iterator[tuple[Row, CodedCell]]:
+        for row, cell in coded:
+            self._add(cell)
+            yield row, cell
+
+    def _add(self, cell: CodedCell) -> None:
         self._read += 1
         self._written += len(cell)
         for part in cell:
@@ -30,7 +37,7 @@ class Summary:
         ]
         counts = {name: self._assertions[name] for name in (NEGATED, FAMILY, UNCERTAIN, HYPOTHETICAL)}
         if doubted := ", ".join(f"{count:,} {name}" for name, count in counts.items() if count):
-            lines.append(f"Coded, but not diagnoses of the patient: {doubted}; see ncl_assertion.")
+            lines.append(f"Coded, but not confirmed diagnoses of the patient: {doubted}; see ncl_assertion.")
         if self._several:
             lines.append(f"Cells with several diagnoses: {self._several:,}; --split writes a row for each.")
         if rows_above_header:

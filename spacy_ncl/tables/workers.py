@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from multiprocessing.synchronize import Event
 
 from ..errors import NclError
 from ..linker import Linker
@@ -15,6 +16,7 @@ from ..mention import Mention
 from .coder import CellCoder, CodedCell, Layout
 
 _coder: CellCoder
+_stopping: Event
 
 
 def code_in_processes(
@@ -22,11 +24,13 @@ def code_in_processes(
 ) -> Iterator[list[CodedCell]]:
     """In order, and reading only as far ahead as keeps the processes busy."""
     # Forking is unsafe once Arrow, the progress bar or a GPU has started threads.
-    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start, (open_linker, layout))
+    context = multiprocessing.get_context("spawn")
+    stopping = context.Event()
+    pool = ProcessPoolExecutor(processes, context, _start, (open_linker, layout, stopping))
     waiting: deque[Future[list[CodedCell]]] = deque()
     try:
         for batch in batches:
-            waiting.append(pool.submit(_code, batch))
+            waiting.append(_submit(pool, batch))
             if len(waiting) > 2 * processes:
                 yield waiting.popleft().result()
         while waiting:
@@ -34,15 +38,25 @@ def code_in_processes(
     except BrokenProcessPool:
         raise NclError("A worker process ended early, perhaps for lack of memory; use fewer --processes.") from None
     finally:
+        # Batches that are already queued cannot be cancelled.
+        stopping.set()
         pool.shutdown(cancel_futures=True)
 
 
-def _start(open_linker: Callable[[], Linker], layout: Layout) -> None:
-    global _coder
-    # Ctrl-C reaches every process, and the parent deals with it.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _submit(pool: ProcessPoolExecutor, batch: list[Mention]) -> Future[list[CodedCell]]:
+    """This may start a worker, which must ignore Ctrl-C from the first, and leave it to the parent."""
+    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        return pool.submit(_code, batch)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+def _start(open_linker: Callable[[], Linker], layout: Layout, stopping: Event) -> None:
+    global _coder, _stopping
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows does not pass this on.
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    _coder = CellCoder(open_linker(), layout)
+    _coder, _stopping = CellCoder(open_linker(), layout), stopping
 
 
 def _end_with_parent() -> None:
@@ -53,4 +67,4 @@ def _end_with_parent() -> None:
 
 
 def _code(batch: list[Mention]) -> list[CodedCell]:
-    return _coder(batch)
+    return [] if _stopping.is_set() else _coder(batch)
