@@ -60,6 +60,12 @@ def test_json_lines_keep_their_ids_and_their_own_line_endings():
     assert found(mentions("-", stdin=path.read_text())) == found(rows)
 
 
+def test_a_carriage_return_alone_ends_a_line():
+    text = "Family history:\nasthma\n\nAssessment:\nno fever\ngout\n"
+    rows = mentions(write_notes(Path("n.jsonl"), text, text.replace("\n", "\r")))
+    assert [row["assertion"] for row in rows] == ["family", "negated", "present"] * 2
+
+
 @pytest.mark.parametrize("name", ["export.csv", "export.txt", "export.xlsx"])
 def test_a_table_column(name):
     table = [["Clinic export"], ["Doc", "MRN", "Note Body"], ["a1", "0042", NOTE], [], ["a2", "", "She has gout."]]
@@ -80,7 +86,7 @@ def test_a_table_column(name):
 
 def test_named_columns_spare_a_text_file_beside_a_table():
     Path("one.txt").write_text(NOTE, "utf8")
-    Path("more.csv").write_text("id,body\n5,She has gout.\n")
+    Path("more.csv").write_text("id,body\n5.0,She has gout.\n")
     rows = mentions("one.txt", "more.csv", "--column", "body", "--note-id", "id")
     assert [row["note_id"] for row in rows] == ["one.txt", "one.txt", "5"]
 

@@ -24,6 +24,7 @@ _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".parquet")
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*\{[\s\0]*"')
 _DOCUMENT_STARTS = (b"%PDF-", b"{\\rtf", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_WHOLE_FLOAT = re.compile(r"[1-9]\d*\.0")
 # JSON can hold these, but spaCy cannot hold half of a surrogate pair, nor a database a NUL.
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
@@ -80,9 +81,8 @@ def _too_long(place: str) -> NclError:
 
 def _identifier(value: Any) -> str | None:
     # A column of whole numbers with a gap in it is often saved as floats, and the gap as NaN.
-    if isinstance(value, float):
-        value = None if math.isnan(value) else int(value) if value.is_integer() else value
-    return _sound(as_text(value)).strip() or None
+    text = "" if isinstance(value, float) and math.isnan(value) else _sound(as_text(value)).strip()
+    return (text.removesuffix(".0") if _WHOLE_FLOAT.fullmatch(text) else text) or None
 
 
 def _sound(text: str) -> str:

@@ -88,7 +88,7 @@ def _set_apart(coded: CodedNote) -> str:
         if mention.assertion == assertion and mention.link.code
     )
     table = f"<table>{''.join(rows)}</table>"
-    return f'<section class="apart"><h3>Not the patient\'s diagnoses</h3>{table}</section>' if rows else ""
+    return f'<section class="apart"><h3>Not affirmed for the patient</h3>{table}</section>' if rows else ""
 
 
 def _row(code: str, description: str, remark: str) -> str:
