@@ -20,7 +20,8 @@ def test_its_targets_are_linked_with_its_flags(nlp):
     terms = ("chest pain", "asthma", "pneumonia", "breast cancer", "fever", "ckd 5")
     nlp.get_pipe("medspacy_target_matcher").add([TargetRule(term, "PROBLEM") for term in terms])
     nlp.add_pipe("ncl_linker")
-    text = "Denies chest pain. Mother has asthma. Possible pneumonia. History of breast cancer. Return if fever. Has ckd 5."
+    text = "Denies chest pain. Mother has asthma. Possible pneumonia. "
+    text += "History of breast cancer. Return if fever. Has ckd 5."
     assert assessed(nlp(text)) == [
         ("chest pain", "R07.9", "negated"),
         ("asthma", "J45.909", "family"),
