@@ -28,7 +28,7 @@ or apply payers' rules. Have a qualified person check its codes before they are 
 
 - It knows the codes of release {release} only. Check that this release covers your dates of service.
 - It gives one code for each mention. A mention that names several conditions gets one of them.
-- It does not judge negation or doubt: "no chest pain" names the concept chest pain.
+- A code names the concept even where the text denies or doubts it. Read `assertion` beside it.
 - Confidence is calibrated on the dev files. On wording of another kind, measure it before relying on it.
 - The project's lexicon, word lists, history and companion tables are model-labelled. Their codes are checked against
   the code set, but no professional coder has reviewed them.

@@ -82,7 +82,8 @@ def _assess_sentence(text: str, section: Section, places: list[Place]) -> Iterat
     for before, after in zip(_from_before(text, places), _from_after(text, places), strict=True):
         found = {*before, after, of_section}
         assertion = next((each for each in ASSERTIONS if each in found), None)
-        if _SAYS_HISTORY.search(before.get(FAMILY, "")):
+        # With the condition's own code, "mother never had diabetes" would deny it of the patient.
+        if _SAYS_HISTORY.search(before.get(FAMILY, "")) or assertion == NEGATED and FAMILY in found:
             yield Assessment(assertion, History.FAMILY)
         elif assertion == HISTORICAL and _SAYS_HISTORY.search(before.get(HISTORICAL, "")):
             yield Assessment(assertion, History.PERSONAL)

@@ -26,9 +26,11 @@ _ANY_AGE = re.compile(r"history|screening|expectant|perpetrator|adult[- ](?:onse
 _MATERNITY = re.compile(r"pregnan|puerper|postpartum|outcome of delivery|^weeks of gestation")
 _AGES = [
     (re.compile(r"newborn|\bneonat|liveborn"), (0, 0)),
-    (re.compile(r"\bchild (?:health|abuse|physical|sexual|psych|neglect|maltreat)|pediatric"), (0, 17)),
+    (re.compile(r"\bchild (?:health|abuse|physical|sexual|psych|neglect|maltreat)|pediatric|\(child\)"), (0, 17)),
     (re.compile(r"\badult\b|age-related|senile|benign prostatic|postmenopausal"), (15, OLDEST)),
 ]
+# Words in brackets are optional, as in "sleep apnea (adult) (pediatric)". But adults who fail to thrive have a code.
+_OPTIONAL = re.compile(r"(?<!thrive )\(.*?\)")
 _COUNTERPARTS = {"female": "male", "male": "female", "adult": "child", "child": "adult"}
 _HAS_COUNTERPART = re.compile(rf"\b(?:{'|'.join(_COUNTERPARTS)})\b")
 
@@ -69,10 +71,7 @@ class Patients:
         return {row: rows[title] for row, title in swapped if rows.get(title, row) != row}
 
     def _read_limits(self, row: int) -> _Limits:
-        # Words in brackets are optional: "Obstructive sleep apnea (adult) (pediatric)".
-        titles = [
-            re.sub(r"\(.*?\)", "", self._ontology._titles[each].lower()) for each in self._ontology._lineage_rows(row)
-        ]
+        titles = [_OPTIONAL.sub("", self._ontology._titles[each].lower()) for each in self._ontology._lineage_rows(row)]
         own = titles[0]
         # A title often leaves it to its category, block or chapter to say that it is about pregnancy, or one sex.
         if _MATERNITY.search(titles[-1]):

@@ -7,6 +7,7 @@ from ..candidates.protocol import EMPTY, Proposals
 from ..comaid.scoring import Scorer
 from ..storage import Arrays
 from ..text.query import Batch
+from .calibration import calibrate, evidence
 from .features import FEATURES, Features
 from .protocol import Ranking, reweigh, softmax
 
@@ -38,15 +39,6 @@ def close_calls(probabilities: np.ndarray, *, every_row: bool = False) -> tuple[
     return rows, (-probabilities[rows].round(12)).argsort(1, kind="stable")[:, :RESCORED]
 
 
-def calibrate(probabilities: np.ndarray, slope: float, intercept: float) -> np.ndarray:
-    """Platt scaling of the best code's probability. The others shrink if they must, to stay below it and within 1."""
-    best = np.minimum(np.maximum(probabilities[:, :1], 1e-9), 1 - 1e-9)
-    scaled = 1 / (1 + np.exp(-slope * np.log(best / (1 - best)) - intercept))
-    confidences = probabilities * np.minimum(np.minimum(scaled / best, (1 - scaled) / (1 - best)), 1)
-    confidences[:, :1] = scaled * (probabilities[:, :1] > 0)
-    return confidences
-
-
 class LearnedRanker:
     def __init__(self, bundle: Bundle) -> None:
         self._bundle, self._weights, self._features = bundle, bundle["ranker"], bundle.stage(Features)
@@ -58,7 +50,8 @@ class LearnedRanker:
         return POOL
 
     def rank(self, batch: Batch, pool: Proposals) -> Ranking:
-        probabilities = first_probabilities(self._weights, self._features(batch, pool.families), pool.families)
+        features = self._features(batch, pool.families)
+        probabilities = first_probabilities(self._weights, features, pool.families)
         losses = np.full(probabilities.shape, np.nan)
         rows, columns = close_calls(probabilities, every_row=self._every_row)
         if len(rows):
@@ -67,7 +60,7 @@ class LearnedRanker:
             losses[cells] = self._bundle.stage(Scorer).losses([batch.queries[row].ids for row in rows], concepts)
             power, weight = self._weights["comaid"]
             probabilities[cells] = reweigh(probabilities[cells], -weight * losses[cells], power)
-        return Ranking(probabilities, losses)
+        return Ranking(probabilities, losses, (evidence(features) * self._weights["evidence"][:, None, None]).sum(0))
 
-    def calibrate(self, probabilities: np.ndarray) -> np.ndarray:
-        return calibrate(probabilities, *self._weights["calibration"])
+    def calibrate(self, probabilities: np.ndarray, support: np.ndarray) -> np.ndarray:
+        return calibrate(probabilities, support, *self._weights["calibration"])

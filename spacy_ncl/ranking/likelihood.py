@@ -27,7 +27,7 @@ class LikelihoodRanker:
         queries = [query.concept_ids for query in batch.queries]
         losses = self._scorer.losses(queries, self._rows[pool.families], self._shared_words)
         logits = self._retrieval_weight * pool.scores - losses
-        return Ranking(softmax(np.where(pool.families == EMPTY, -np.inf, logits)), losses)
+        return Ranking(softmax(np.where(pool.families == EMPTY, -np.inf, logits)), losses, np.zeros(losses.shape))
 
-    def calibrate(self, probabilities: np.ndarray) -> np.ndarray:
+    def calibrate(self, probabilities: np.ndarray, support: np.ndarray) -> np.ndarray:
         return probabilities

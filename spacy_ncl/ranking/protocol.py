@@ -17,6 +17,8 @@ class Ranking(NamedTuple):
     probabilities: np.ndarray
     # COM-AID's losses, NaN where it did not run.
     losses: np.ndarray
+    # What each candidate would add to the logit of the confidence, if it came first.
+    support: np.ndarray
 
 
 class Ranker(Protocol):
@@ -28,8 +30,8 @@ class Ranker(Protocol):
 
     def rank(self, batch: Batch, pool: Proposals) -> Ranking: ...
 
-    def calibrate(self, probabilities: np.ndarray) -> np.ndarray:
-        """Confidences, from the probabilities of distinct codes in falling order."""
+    def calibrate(self, probabilities: np.ndarray, support: np.ndarray) -> np.ndarray:
+        """Confidences, from the probabilities of distinct codes in falling order and the first one's support."""
 
 
 RankerFactory = Callable[[Bundle], Ranker]

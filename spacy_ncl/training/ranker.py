@@ -13,9 +13,10 @@ from ..candidates.combined import Combined
 from ..candidates.protocol import EMPTY
 from ..comaid.scoring import Scorer
 from ..errors import NclError
-from ..link import NIL
+from ..link import CONFIDENT, NIL
 from ..ontology.ranges import bare
 from ..ranking import learned
+from ..ranking.calibration import calibrate, evidence, logit
 from ..ranking.features import FEATURES, Features
 from ..ranking.protocol import merge_answers, reweigh
 from ..stages import GENERATORS, default_rewriter
@@ -34,6 +35,11 @@ _FEWEST_ROWS = 10
 # The threshold abstains on this share of text that is no diagnosis, as long as it stays within the bounds.
 _NIL_SHARE = 0.9
 _THRESHOLD_BOUNDS = (0.2, 0.4)
+_NIL_WEIGHT = 0.3
+# Dev errors shaped the rules, so dev flatters the model. The highest confidence is lowered until the answers that
+# need no review are right this often there, or are down to this share of all.
+_SURE_PRECISION, _SURE_SHARE = 0.955, 0.37
+_CEILINGS = np.linspace(1, 0.97, 61)
 
 
 class _Pools:
@@ -76,11 +82,11 @@ class _Pools:
         concepts = self._bundle.families.rows[self.families[rows[:, None], columns]]
         return self._bundle.stage(Scorer).losses([self.batch.queries[row].ids for row in rows], concepts)
 
-    def best(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The best code's probability, and whether it is right."""
+    def best(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The best code's probability, whether it is right, and its evidence."""
         _, merged, order = merge_answers(self.answers, probabilities)
         cells = np.arange(len(order)), order[:, 0]
-        return merged[cells], self.right[cells]
+        return merged[cells], self.right[cells], evidence(self.features[:, cells[0], cells[1]]).T
 
     def report(self, title: str, probabilities: np.ndarray) -> None:
         right = self.best(probabilities)[1]
@@ -118,13 +124,16 @@ def _finish(bundle: Bundle, pools: _Pools, network: Arrays, probabilities: np.nd
         probabilities[cells] = reweigh(probabilities[cells], -comaid[1] * losses, comaid[0])
     pools.report("Accuracy with COM-AID", probabilities)
 
-    best, right = pools.best(probabilities)
-    calibration = _fit_calibration(best[pools.calibrates], right[pools.calibrates])
+    best, right, seen = pools.best(probabilities)
+    slope, support, intercept = _fit_calibration(best, seen, right, pools.calibrates + _NIL_WEIGHT * pools.is_nil)
+    confidences = calibrate(best[:, None], seen @ support, slope, intercept, 1)[:, 0]
+    ceiling = _fit_ceiling(confidences[pools.calibrates], right[pools.calibrates])
     if pools.is_nil.any():
-        of_nil = learned.calibrate(best[pools.is_nil, None], *calibration)
+        of_nil = ceiling * confidences[pools.is_nil]
         threshold = round(float(np.clip(np.quantile(of_nil, _NIL_SHARE), *_THRESHOLD_BOUNDS)), 2)
     print(f"COM-AID ran on {len(rows) / len(best):.0%} of rows, with weight {comaid[1]:.2f}; threshold {threshold}")
-    weights = {**network, "comaid": comaid, "calibration": calibration, "threshold": np.array([threshold])}
+    calibration = {"calibration": np.array([slope, intercept, ceiling]), "evidence": support}
+    weights = {**network, **calibration, "comaid": comaid, "threshold": np.array([threshold])}
     return bundle.replace({"ranker": weights}, stale=False, threshold=threshold, metrics=None)
 
 
@@ -170,10 +179,23 @@ def _fit_comaid(probabilities: np.ndarray, losses: np.ndarray, right: np.ndarray
     return minimize(cost, np.array([1.0, 0.1]), bounds=[(0.05, 3), (0, 3)]).x
 
 
-def _fit_calibration(best: np.ndarray, right: np.ndarray) -> np.ndarray:
-    best = best.clip(1e-6, 1 - 1e-6)
+def _fit_calibration(
+    best: np.ndarray, seen: np.ndarray, right: np.ndarray, weights: np.ndarray
+) -> tuple[float, np.ndarray, float]:
+    """The slope, the weights of the evidence, and the intercept."""
     # A few rows on the diagonal keep the fit sound when every row is right, or every row wrong.
-    anchors = np.array([0.2] * 5 + [0.8] * 5), [True] + [False] * 5 + [True] * 4
-    best, right = np.concatenate([best, anchors[0]]), np.concatenate([right, anchors[1]])
-    model = LogisticRegression(C=100).fit(np.log(best / (1 - best))[:, None], right)
-    return np.array([max(model.coef_[0, 0], 0.1), model.intercept_[0]])
+    best, right = np.append(best, [0.2] * 5 + [0.8] * 5), np.append(right, [True] + [False] * 5 + [True] * 4)
+    seen = np.vstack([seen, np.tile(np.average(seen, 0, weights), (10, 1))])
+    model = LogisticRegression(C=10, max_iter=1000)
+    model.fit(np.column_stack([logit(best), seen]), right, sample_weight=np.append(weights, np.ones(10)))
+    return max(model.coef_[0, 0], 0.1), model.coef_[0, 1:], model.intercept_[0]
+
+
+def _fit_ceiling(confidences: np.ndarray, right: np.ndarray) -> float:
+    for ceiling in _CEILINGS:
+        sure = ceiling * confidences >= CONFIDENT
+        precision = right[sure].sum() / max(sure.sum(), 1)
+        if precision >= _SURE_PRECISION or sure.mean() <= _SURE_SHARE:
+            break
+    print(f"With a ceiling of {ceiling:.3f}, {sure.mean():.1%} of rows need no review and {precision:.1%} are right")
+    return float(ceiling)
