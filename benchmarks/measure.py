@@ -106,9 +106,9 @@ def repeats(mentions: list[str], baseline: float) -> dict[str, float]:
     linker = ncl()._slot.linker
     parse, missed = linker.parse, [0]
 
-    def count(text: str) -> Any:
+    def count(*arguments: Any) -> Any:
         missed[0] += 1
-        return parse(text)
+        return parse(*arguments)
 
     linker.parse = count
     result = {"per_second": ROWS / seconds(deque, linker.link(rows), 0), "megabytes": megabytes("VmHWM") - baseline}
