@@ -38,6 +38,7 @@ def test_sex_chooses_between_twin_codes_and_is_otherwise_shown_as_assumed(linker
         (Mention("prostate cancer", sex="female"), "C61"),
         (Mention("preeclampsia", sex="male"), "O"),
         (Mention("neonatal jaundice", age=70), "P59.9"),
+        (Mention("failure to thrive", age=85), "R62.51"),
         (Mention("C61", sex="female"), "C61"),
     ],
 )

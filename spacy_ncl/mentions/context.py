@@ -39,8 +39,10 @@ _AFTER = re.compile(
 _CLOSES = re.compile(r" {0,3}(?:[.,;)\r\n]|$|(?:by|on|with|today|at|given|and|but|as|since)\b)", re.I)
 _QUERIES_NEXT = re.compile(r"\w| (?:cause|a?etiology|due|secondary|source)", re.I)
 _SAYS_HISTORY = re.compile(rf"{triggers.HISTORY}|status|s/p|previous|prior|remote|quit|former", re.I)
-_HABIT = re.compile(r"\b(?:(?:non|ex)?-?smok|tobacco|cigar|alcohol|drink|drug|marijuana|etoh|live[sd]|work)", re.I)
-_OF_FAMILY = re.compile(rf"\b(?:{RELATIVE}|family)\b", re.I)
+_HABIT = re.compile(
+    r"\b(?:(?:non|ex)?-?smok|tobacco|cigar|alcohol|drink|drug|marijuana|etoh|live[sd]|work|retire)", re.I
+)
+_OF_FAMILY = re.compile(rf"\b(?!wife|husband|partner)(?:{RELATIVE}|family)\b", re.I)
 # "History of" changes a code only down a plain list, with no more words than this between its items.
 _OUTRIGHT_GAP = 3
 _OF_TRIGGER = {"relative": FAMILY, "query": UNCERTAIN, "rival": UNCERTAIN, "minus": NEGATED}

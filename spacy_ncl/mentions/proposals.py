@@ -86,8 +86,8 @@ class _Sentence:
                 rivals.append([self._item(first, last)])
             elif self._section in LISTS:
                 (number,) = inside
-                if first <= widened[number].first and widened[number].last <= last:
-                    rivals[number].append(self._item(first, last))
+                if first <= widened[number].first:
+                    rivals[number].append(self._item(first, max(last, widened[number].last)))
         return [sorted(each, key=lambda wording: wording.start - wording.end) for each in rivals]
 
     def _wordings(self, widened: Widened) -> Iterator[Wording]:

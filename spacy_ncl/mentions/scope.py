@@ -11,13 +11,13 @@ _TURN = (
 _NEW_CLAUSE = (
     r"(?:,|\band|\bso| -) (?:(?:also|still|now|then|currently) )?(?:he|she|they|i(?!\.)|it|the patient|patient|pt|there"
     r"|ha[sd]|is|was|does|did|feels?|felt|develop\w+|report\w*|endors\w+|admits?|complain\w*|c/o|notes?|states?"
-    r"|continues?|remains?|takes?|shows?|reveals?)\b"
+    r"|continues?|remains?|takes?|drinks|smokes|lives|shows?|reveals?)\b"
 )
 _CAUSE = r"\b(?:because|due to|secondary to|2/2|since|despite|given|which|who|whose)\b"
 _ENDS = {
     NEGATED: re.compile(
         rf"{_TURN}|{_NEW_CLAUSE}|{_CAUSE}|\b(?:positive for|endorses|admits to|just|only|for (?:his|her|the|this))\b"
-        r"|(?:^|[ ,])\+|\w ?:",
+        r"|(?:^|[ ,])\+|\w ?:|, (?:possibly|probably|likely|perhaps)\b",
         re.I,
     ),
     FAMILY: re.compile(
@@ -25,7 +25,8 @@ _ENDS = {
         r"|(?:,|;|\band|\bbut) (?:he|she) ",
         re.I,
     ),
-    HYPOTHETICAL: re.compile(rf"{_TURN}|\b(?:because|due to|given|since|in view of)\b", re.I),
+    # "If her asthma worsens" takes the asthma as a fact.
+    HYPOTHETICAL: re.compile(rf"{_TURN}|\b(?:because|due to|given|since|in view of)\b|\b(?:his|her|your) $", re.I),
     UNCERTAIN: re.compile(rf"{_TURN}|{_NEW_CLAUSE}", re.I),
     HISTORICAL: re.compile(
         rf"{_TURN}|{_NEW_CLAUSE}|\b(?:who|now|today|current(?:ly)?|new|seen|complain\w*|c/o|p/w|returns?|found)\b", re.I

@@ -1,5 +1,6 @@
 """Where mentions start from: runs of words that equal an alias, and words that look like a diagnosis."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from ..bundle import Bundle
 from ..known_terms import KnownTerms
 from ..text.cues import NEGATED
 from ..text.normalise import Normaliser
-from .word_lists import EVERYDAY, HEADS, MEDICAL_ENDING, NOT_ALONE, NOT_MEDICAL, SIDES, VAGUE
+from .word_lists import EVERYDAY, HEADS, MEDICAL_ENDING, MODIFIERS, NOT_ALONE, NOT_MEDICAL, SIDES, VAGUE
 from .words import Word
 
 _LONGEST = 9
@@ -21,7 +22,8 @@ _SMALL_WORDS = _SKIPPED | frozenset(["of", "in", "to", "for", "by", "at", "and",
 _NEVER_FIRST = _SMALL_WORDS | frozenset(["on", "without", "w/o", "prior", "previous", "possible", "suspected", "known"])
 _NEVER_LAST = _SMALL_WORDS | _NEGATORS | SIDES | frozenset(["on", "history", "hx"])
 _HISTORY = frozenset(["history", "hx", "h/o", "fhx", "fh", "pmh", "pmhx"])
-_OF_HISTORY = _HISTORY | _SKIPPED | frozenset(["personal", "family", "past", "medical", "of"])
+_OF_HISTORY = _HISTORY | _SKIPPED | frozenset(["personal", "family", "past", "medical", "of", "for"])
+_PLURALS = [("s$", ""), ("es$", ""), ("ies$", "y")]
 _CAUSES = frozenset(["due", "secondary", "2/2", "from", "d/t", "caused", "after", "on"])
 
 
@@ -93,7 +95,7 @@ def is_vague(words: Sequence[Word]) -> bool:
     forms = [lowered[0], lowered[0].removesuffix("s")] if len(lowered) == 1 else []
     if not NOT_ALONE.isdisjoint(forms) or not EVERYDAY.isdisjoint(forms) and not words[-1].is_capitals:
         return True
-    return all(each in VAGUE or each.removesuffix("s") in VAGUE or each[:-3] + "y" in VAGUE for each in lowered)
+    return all(not VAGUE.isdisjoint([each, *(re.sub(*rule, each) for rule in _PLURALS)]) for each in lowered)
 
 
 def _looks_medical(word: str) -> bool:
@@ -118,7 +120,9 @@ def _trim(words: Sequence[Word], first: int, last: int, known: set[tuple[int, in
         return None
     for at in range(start + 1, last - 1):
         link = words[at].lower
-        if (start, at) in known:
+        if link == "and" and at + 2 == last and words[at + 1].lower in MODIFIERS:
+            return None
+        if (start, at) in known and not is_vague(words[start:at]):
             if link == "and" and words[at - 1].lower != "nausea":
                 return None
             if link in _CAUSES and any((each, last) in known for each in range(at + 1, min(at + 3, last))):

@@ -115,7 +115,10 @@ class _Widener:
     def _count(self, at: int) -> int:
         if self._follows(at) and self._words[at].lower in _COUNTED and self._is_free(at + 1):
             return at + 2 if _COUNT.fullmatch(self._words[at + 1].lower) else at
-        return at + (self._is_free(at) and self._words[at].joined and self._words[at].lower in _ENDINGS)
+        if not self._is_free(at):
+            return at
+        word = self._words[at]
+        return at + (word.joined and word.lower in _ENDINGS or word.gap == "-" and word.text.isdigit())
 
     def _place(self, at: int) -> int:
         """Takes "of the left knee", "on the right", or just "left knee"."""

@@ -43,12 +43,12 @@ MODIFIERS = word_set("""
     localized generalized generalised multiple unilateral open closed displaced nondisplaced comminuted compression
     uncontrolled poorly decompensated intractable refractory resistant uncomplicated complicated stable unstable
     systolic diastolic congestive ischemic ischaemic hemorrhagic embolic thrombotic obstructive restrictive dilated
-    hypertrophic hypoxic hypoxemic hypercapnic metabolic diabetic hypertensive alcoholic allergic atopic seasonal
-    viral bacterial fungal infectious infective infected inflammatory autoimmune aspiration community hospital
-    reactive rheumatic septic toxic neuropathic radicular mechanical musculoskeletal myofascial functional mixed
-    microcytic macrocytic normocytic iron vitamin productive dry pleuritic exertional nocturnal atypical orthostatic
-    ruptured perforated impacted incarcerated strangulated bleeding superficial deep degree type positive symptomatic
-    insulin dependent noninsulin dominant nondominant solitary simple complex
+    hypertrophic hypoxic hypoxemic hypercapnic metabolic diabetic hypertensive alcoholic allergic atopic seasonal viral
+    bacterial fungal infectious infective infected inflammatory autoimmune aspiration community hospital reactive
+    rheumatic septic toxic neuropathic radicular mechanical musculoskeletal myofascial functional mixed microcytic
+    macrocytic normocytic iron vitamin productive dry pleuritic exertional nocturnal atypical orthostatic ruptured
+    perforated impacted incarcerated strangulated bleeding superficial deep degree type positive symptomatic insulin
+    dependent noninsulin dominant nondominant solitary simple complex erosive ulcerative proliferative
 """)
 
 # These name no condition alone, but do with a site or a modifier.
@@ -69,11 +69,12 @@ VAGUE = word_set("""
     dependence intolerance loss damage defect opacity infiltrate allergy allergic reaction illness ill sick sickness
     unwell problem condition complaint symptom complication abnormality abnormal deficit difficulty accident attack
     episode death died dead dying deceased birth born delivery labor gas block spell burning change concern medical
-    health healthy well normal general other known unknown surgery surgical medication positive negative history
-    acute severe mild moderate recurrent significant major minor physical mental exam multiple extreme management
+    health healthy well normal general other known unknown surgery surgical medication positive negative history acute
+    severe mild moderate recurrent significant major minor physical mental exam multiple extreme management treatment
+    therapy
 """)
 # These need another word: "morphine" is a medicine, and "viral" no illness.
-NOT_ALONE = (SITES | MODIFIERS) - word_set("diabetic hypertensive alcoholic bleeding aspiration insulin") | word_set("""
+NOT_ALONE = (SITES | MODIFIERS) - word_set("diabetic hypertensive bleeding aspiration insulin") | word_set("""
     alcohol etoh tobacco nicotine caffeine morphine codeine fentanyl methadone opiate opioid opium narcotic sedative
     amphetamine poison stress drug
 """)
@@ -81,8 +82,8 @@ NOT_ALONE = (SITES | MODIFIERS) - word_set("diabetic hypertensive alcoholic blee
 EVERYDAY = word_set("""
     down pad sugar over blue bend bending hit hitting aid slow slowing mash run running work-up distracted carrier shot
     posture thin flush corn taco bell cut cutting suspicion nares severity squatting pop shake chilled debilitating
-    worried worry anger violent overactive cap cat dish fat gist help hug jam map mat men net pen pet rad ram rip sad
-    scan tip top vap wet spot spotted turn turner grave wilson
+    worried worry anger violent overactive cap cat dish fat gist help hug jam map mat men net pen pet pin rad ram rip
+    sad scan tip top vap wet spot spotted turn turner grave wilson
 """)
 ADJECTIVE = re.compile(r"[a-z-]{3,}(?:al|ar|ic|ous|oid|ary|atory)")
 PLAIN_ADJECTIVES = word_set("""
@@ -104,7 +105,7 @@ PROCEDURE = re.compile(
 
 # In capitals these may be a disease or something else, so the words around them must point to a disease.
 AMBIGUOUS_CAPITALS = word_set(
-    "ALL ADD AS MS MR PE RA ED PR TR AI AR CA CP PD PT OD MM PS BP DI SI HI AD ET MD CVA RHF PSA"
+    "ALL ADD AS MS MR PE RA ED PR TR AI AR CA CP PD PT OD MM PS BP DI SI HI AD ET MD CVA RHF PSA PTA"
 )
 # Other words of two letters are a disease only in capitals.
 SAFE_IN_LOWER_CASE = word_set("dm mi oa af hf tb")

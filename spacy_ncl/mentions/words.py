@@ -16,6 +16,8 @@ _CHAIN = re.compile(
 )
 _JOINS = re.compile(r"\s{0,12}|-|['’] ")
 _CAPITALS = re.compile(r"[A-Z][A-Z\d]+(?:['’]?s)?")
+# As in "C. diff" and "H. pylori".
+_GENERA = frozenset("CEHS")
 _SHOUTED_WORDS = 5
 
 
@@ -47,7 +49,8 @@ def split_words(text: str, sentence: Sentence) -> list[Word]:
     position = sentence.start
     for match in matches:
         gap, word = text[position : match.start()], match[0]
-        is_joined = bool(words) and "\t" not in gap and bool(_JOINS.fullmatch(gap))
+        is_species = bool(words) and words[-1].text in _GENERA and gap in (".", ". ") and word.islower()
+        is_joined = is_species or bool(words) and "\t" not in gap and bool(_JOINS.fullmatch(gap))
         # In a sentence of capitals, "AS" and "ALL" are taken for diseases only as items of a list.
         is_capitals = bool(_CAPITALS.fullmatch(word)) and not (
             is_shouted and word in AMBIGUOUS_CAPITALS and (is_joined or text[match.end() : match.end() + 1] == " ")

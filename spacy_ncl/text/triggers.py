@@ -31,13 +31,13 @@ BEFORE = {
     FAMILY: rf"(?:family|fam|familial)(?: medical)? {HISTORY}{_OF}|f/h{_OF}|fm?hx{_OF}|fh (?:of|for)",
     HYPOTHETICAL: (
         r"if|unless|in case of|in the event of|should (?:he|she|they|there|you|the patient)"
-        r"|(?:return|call|watch|watch out|look out|monitor|monitored|monitoring|observe"
+        r"|(?:return|call|watch|watch out|look(?: out|ing)|monitor|monitored|monitoring|observe"
         r"|screen\w*|check\w*|test(?:s|ed|ing)?(?! positive| \w+ positive))"
         r"(?: \w+){0,3} for|(?:at |increased |high )?(?:risks?|chance) (?:of|for)"
         r"|risks?(?: \w+){0,4} includ(?:e|es|ed|ing)"
         r"|(?:to )?(?:prevent|avoid)|prevention of|prophylaxis (?:of|for|against)|(?:prn|as needed) for|prn"
         r"|(?:warned|counsell?ed|educated|advised) (?:about|regarding|re)|safety[- ]?net(?:ted|ting)?|red flags?"
-        r"|(?:may|can|could) (?:cause|develop|lead to)|(?:vaccin\w+|immuni[sz]\w+) (?:for|against)"
+        r"|(?:may|can|could) (?:cause|produce|develop|lead to)|(?:vaccin\w+|immuni[sz]\w+) (?:for|against)"
         r"|(?:scheduled|planned) for|s/e|side[- ]effects? (?:includ\w+|such as)"
     ),
     UNCERTAIN: (
@@ -84,7 +84,8 @@ FALSE = (
     r"no (?:significant |interval )?(?:change|increase|improvement|relief|better|response|help|doubt|matter)"
     r"|not (?:only|necessarily|certain|improv\w+|help\w*|reliev\w+|respon\w+|better|well[- ]controlled|controlled"
     r"|taking|compliant|on|able|been able|go away|resolved|settl\w+|feeling well)"
-    r"|without (?:difficulty|improvement|relief|success|contrast)|with (?:or|and) without|gram[- ]negative|wo(?=[-'’])"
+    r"|without (?:difficulty|success|contrast|(?:[\w-]+ ){0,2}(?:improvement|relief))"
+    r"|with (?:or|and) without|gram[- ]negative|wo(?=[-'’])"
     rf"|(?:\d+[dwmy]|{_SPAN_OF_TIME})['’]?(?:[- ]long)?[- ]{HISTORY}(?: of)?"
     r"|history (?:of (?:the )?present\w*|and|taken|from)"
     r"|(?:social|drug|medication|clinical) (?:history|hx)|as (?:soon as )?possible"
