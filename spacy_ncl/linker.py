@@ -40,7 +40,7 @@ class Settings:
     threshold: float | None = None
     include_codes: Sequence[str] | None = None
     exclude_codes: Sequence[str] | None = None
-    cache_size: int = 20_000
+    cache_size: int = 50_000
     rewriter: Callable[[Bundle], Rewriter] = default_rewriter
     candidates: GeneratorFactory = default_generator
     ranker: RankerFactory = default_ranker
