@@ -1,7 +1,9 @@
-"""Where this process runs torch: its threads and its device."""
+"""Where this process runs torch: its threads, its memory and its device."""
 
+import ctypes
 import multiprocessing
 import os
+import sys
 
 import torch
 from thinc.api import require_gpu
@@ -22,6 +24,12 @@ def limit_worker_threads() -> None:
     if _last_process != os.getpid():
         _last_process = os.getpid()
         torch.set_num_threads(1)
+
+
+def release_freed_memory() -> None:
+    """Batches of ever new shapes fragment glibc's heap, which then grows by gigabytes over a training run."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def use_gpu(gpu_id: int) -> None:

@@ -15,11 +15,13 @@ from ..comaid.settings import NetworkSettings
 from ..comaid.wrapper import network_of
 from ..errors import NclError
 from ..linker import Linker, Settings
+from ..processes import release_freed_memory
 
 _STALE = (
     "COM-AID has been updated, so this model's ranker and calibration are stale and its confidences are unreliable. "
     "Refit them with `python -m spacy_ncl.training refit MODEL DEV_FILE`."
 )
+_STEPS_BETWEEN_RELEASES = 20
 
 
 class ModelSlot:
@@ -28,6 +30,7 @@ class ModelSlot:
         self._bundle: Bundle | None = None
         self._is_bundled = False
         self._has_unsaved_weights = False
+        self._steps = 0
         self._lock = threading.RLock()
         self._linker: Linker | None = None
         self._objective: Objective | None = None
@@ -109,6 +112,9 @@ class ModelSlot:
         if "ranker" in self._bundle and not self._has_unsaved_weights and not self._bundle.meta.get("stale"):
             warnings.warn(_STALE, stacklevel=2)
         self._has_unsaved_weights = True
+        self._steps += 1
+        if self._steps % _STEPS_BETWEEN_RELEASES == 0:
+            release_freed_memory()
 
     def __getstate__(self) -> dict[str, Any]:
         """A bundled model travels by name, so that workers map the same files. Any other travels whole."""
