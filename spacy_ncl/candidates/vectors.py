@@ -34,15 +34,13 @@ class VectorSpace:
     def encode(self, batch: Batch) -> np.ndarray:
         """The vectors of the whole queries, and those of their heads."""
         if batch.vectors is None:
-            tokens = self._rows("words", batch.ids)
+            tokens = self.rows("words", batch.ids)
             unknown = ((batch.ids < 0) | (batch.ids >= len(self._arrays["words"]))).nonzero()[0]
             for position, row in zip(unknown.tolist(), batch.rows[unknown].tolist(), strict=True):
-                word = batch.queries[row].tokens[position - batch.starts[row]]
-                buckets = np.array(gram_buckets(word, len(self._arrays["grams"])), np.int64)
-                tokens[position] = self._rows("grams", buckets).sum(0) * gram_weight(len(buckets))
+                tokens[position] = self.spell(batch.queries[row].tokens[position - batch.starts[row]])
             keys, positions = term_pairs(self._vocabulary.terms[batch.ids], batch.rows, self._vocabulary.term_count)
             pairs, known = look_up(self._arrays["pair_keys"], keys)
-            tokens[positions[known]] += self._rows("pairs", pairs[known])
+            tokens[positions[known]] += self.rows("pairs", pairs[known])
             # Each query's head, then its tail. The row of zeros gives the last query's empty tail a place to start.
             bounds = np.array([batch.starts, batch.starts + batch.head_lengths]).T
             sums = np.add.reduceat(np.concatenate([tokens, tokens[:1] * 0]), bounds.ravel())
@@ -55,7 +53,12 @@ class VectorSpace:
         queries = self.encode(batch).astype(np.float32).transpose(1, 2, 0)
         return self.concepts[families].astype(np.float32) @ queries / self.unit
 
-    def _rows(self, table: str, rows: np.ndarray) -> np.ndarray:
+    def spell(self, word: str) -> np.ndarray:
+        """The vector of an unknown word, from its letters."""
+        buckets = np.array(gram_buckets(word, len(self._arrays["grams"])), np.int64)
+        return self.rows("grams", buckets).sum(0) * gram_weight(len(buckets))
+
+    def rows(self, table: str, rows: np.ndarray) -> np.ndarray:
         scales = self._arrays[f"{table}.scales"].take(rows, mode="clip").astype(np.float32)
         return self._arrays[table].take(rows, axis=0, mode="clip") * scales[:, None]
 

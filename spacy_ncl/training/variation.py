@@ -2,9 +2,10 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 import srsly
 
@@ -29,19 +30,23 @@ _DRAW = 1024
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 
 
-class Variation:
-    def __init__(self, prepared: Path, bundle: Bundle, seed: int) -> None:
-        self.examples = corpus.read_examples(prepared)
+class Varier:
+    """`lists` holds the synonyms, abbreviations and filler, and `sentences` are of real notes."""
+
+    def __init__(
+        self, bundle: Bundle, examples: list[Example], lists: Mapping[str, Any], sentences: list[list[str]], seed: int
+    ) -> None:
+        self.examples = examples
         self._rng = random.Random(seed)
         self._ontology, self._families = bundle.ontology, bundle.families
         self._rules = bundle.rules
-        self._lists = srsly.read_json(prepared / corpus.VARIATION)
+        self._lists = lists
         self._synonyms = _by_phrase((a, b) for group in self._lists["synonyms"] for a in group for b in group if a != b)
         self._abbreviations = _by_phrase(map(tuple, self._lists["abbreviations"]))
         self._causes = [each.words for each in self.examples if each.source == "lexicon" and len(each.words) < 5]
         everyday = (each.words for each in self.examples if each.source == "lexicon")
         self._treatments = [words for words in everyday if words[0] == "on" or words[:2] == ["status", "post"]]
-        self._sentences = [line.split() for line in (prepared / corpus.UNLABELLED).read_text("utf8").splitlines()]
+        self._sentences = sentences
         self._owners = {wording_key(each.words): each.family for each in self.examples}
         normalise = Normaliser(bundle.vocabulary.abbreviations)
         self._extensions = [[normalise(each.title) for each in group] for group in self._ontology._extension_sets]
@@ -59,14 +64,14 @@ class Variation:
         while True:
             drawn = []
             for example in self._rng.choices(self.examples, cum_weights=weights, k=_DRAW):
-                words, family = self._vary(example) if vary else example[:2]
+                words, family = self.vary(example) if vary else example[:2]
                 drawn.append((words, family) if words.count(BREAK) < len(words) else example[:2])
             yield from sorted(drawn, key=lambda pair: len(pair[0])) if sort_by_length else drawn
 
     def sample_for_ranker(self, count: int) -> list[Labelled]:
         """Dev labels are often vaguer than their text. These have sure labels, and teach that details count."""
         sure = [example for example in self.examples if example.source in _SURE_SOURCES]
-        varied = map(self._vary, self._rng.choices(sure, [example.weight**0.5 for example in sure], k=count))
+        varied = map(self.vary, self._rng.choices(sure, [example.weight**0.5 for example in sure], k=count))
         return [Labelled(self._add_second(words), tuple(self._families.codes(family)), 0) for words, family in varied]
 
     def _add_second(self, words: list[str]) -> str:
@@ -75,7 +80,7 @@ class Variation:
             words = [*words, self._rng.choice([BREAK, BREAK, "and", "with"]), *self._rng.choice(self._causes)]
         return " ".join(words)
 
-    def _vary(self, example: Example) -> tuple[list[str], int]:
+    def vary(self, example: Example) -> tuple[list[str], int]:
         chance, choice = self._rng.random, self._rng.choice
         words, family = example.words, example.family
         if family == NOT_A_DIAGNOSIS:
@@ -169,6 +174,15 @@ class Variation:
             ]
         )
         return [*words[:position], changed, *words[position + 1 :]]
+
+
+class Variation(Varier):
+    """Varies the examples of a prepared folder."""
+
+    def __init__(self, prepared: Path, bundle: Bundle, seed: int) -> None:
+        sentences = [line.split() for line in (prepared / corpus.UNLABELLED).read_text("utf8").splitlines()]
+        lists = srsly.read_json(prepared / corpus.VARIATION)
+        super().__init__(bundle, corpus.read_examples(prepared), lists, sentences, seed)
 
 
 def _by_phrase(pairs: Iterator[tuple[str, ...]]) -> dict[str, list[tuple[list[str], list[str]]]]:

@@ -59,7 +59,7 @@ def train_vectors(prepared: Path, settings: VectorSettings) -> Arrays:
     return trainer.export()
 
 
-def _product(matrix: sparse.csr_matrix, table: torch.Tensor) -> torch.Tensor:
+def product(matrix: sparse.csr_matrix, table: torch.Tensor) -> torch.Tensor:
     """A sparse matrix times a dense one. `embedding_bag` is the quickest way to that on a CPU."""
     indices, offsets, weights = (
         torch.from_numpy(array).to(table.device)
@@ -70,17 +70,28 @@ def _product(matrix: sparse.csr_matrix, table: torch.Tensor) -> torch.Tensor:
     )
 
 
-class _Table:
+def quantise_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """8-bit rows, and the scale of each."""
+    scales = (np.abs(values).max(1) / 127).clip(1e-4).astype(np.float16)
+    return np.rint(values / scales[:, None]).clip(-127, 127).astype(np.int8), scales
+
+
+class Table:
     """Embeddings under row-wise Adagrad, which touches only the rows that a batch used."""
 
-    def __init__(self, rows: int, width: int, spread: float) -> None:
-        self.weights = (torch.randn(rows, width) * spread).to(get_torch_default_device())
-        self._squares = torch.zeros(rows, device=self.weights.device)
+    def __init__(self, weights: torch.Tensor, inertia: float = 0.0) -> None:
+        """Without `inertia`, a row's first step is a full one however small its gradient."""
+        self.weights = weights.to(get_torch_default_device())
+        self._squares = torch.full((len(weights),), inertia, device=self.weights.device)
+
+    @classmethod
+    def random(cls, rows: int, width: int, spread: float) -> "Table":
+        return cls(torch.randn(rows, width) * spread)
 
     def update(self, matrix: sparse.csr_matrix, gradient: torch.Tensor, rate: float) -> None:
         by_row = matrix.T.tocsr()
         used = by_row.getnnz(1).nonzero()[0]
-        gradient = _product(by_row[used], gradient)
+        gradient = product(by_row[used], gradient)
         rows = torch.from_numpy(used).to(gradient.device)
         self._squares[rows] += torch.linalg.vector_norm(gradient, dim=1) ** 2 / gradient.shape[1]
         self.weights.index_add_(0, rows, gradient.mul_(-rate / (self._squares[rows, None].sqrt() + 1e-6)))
@@ -96,20 +107,20 @@ class _Trainer:
         vocabulary, ontology = bundle.vocabulary, bundle.ontology
         self._first_gram = len(vocabulary) + vocabulary.term_count
         self._word_features = self._features_of(vocabulary.words)
-        self._features = _Table(self._first_gram + settings.gram_buckets, settings.width, 0.3)
+        self._features = Table.random(self._first_gram + settings.gram_buckets, settings.width, 0.3)
 
         ids, rows = self._flatten([mark_negated(example.words) for example in examples])
         keys, counts = np.unique(term_pairs(vocabulary.terms[ids], rows, vocabulary.term_count)[0], return_counts=True)
         self._pair_keys = np.sort(keys[np.argsort(-counts, kind="stable")[: settings.pairs]])
-        self._pairs = _Table(len(self._pair_keys), settings.width, 0.0)
+        self._pairs = Table.random(len(self._pair_keys), settings.width, 0.0)
 
         normalise = Normaliser(vocabulary.abbreviations)
         titles = [mark_negated(normalise(ontology._titles[row])) for row in bundle.families.rows] + [[]]
         self._title_words, self._title_pairs, _ = self._bags(titles, dropout=0.0, spell_unknown=False)
         # The last concept is "not a diagnosis", which has no title and a node of its own.
         lineages = [ontology._lineage_rows(row) for row in bundle.families.rows] + [[len(ontology._codes)]]
-        self._lineages = _csr(lineages, [1.0] * len(lineages), len(ontology._codes) + 1)
-        self._nodes = _Table(len(ontology._codes) + 1, settings.width, 0.01)
+        self._lineages = csr(lineages, [1.0] * len(lineages), len(ontology._codes) + 1)
+        self._nodes = Table.random(len(ontology._codes) + 1, settings.width, 0.01)
         self._concepts = np.zeros((len(titles), settings.width), np.int8)
         families = np.array([example.family for example in examples]) % len(titles)
         shares = np.bincount(families, [example.weight for example in examples], len(titles)) + 1
@@ -119,16 +130,16 @@ class _Trainer:
 
     def refresh(self) -> None:
         """Recompute the concept vectors that negatives are mined from."""
-        words = _product(self._word_features, self._features.weights)
-        concepts = _product(self._title_words, words) + _product(self._title_pairs, self._pairs.weights)
-        self._concepts = quantise_unit((concepts + _product(self._lineages, self._nodes.weights)).cpu().numpy())
+        words = product(self._word_features, self._features.weights)
+        concepts = product(self._title_words, words) + product(self._title_pairs, self._pairs.weights)
+        self._concepts = quantise_unit((concepts + product(self._lineages, self._nodes.weights)).cpu().numpy())
 
     def step(self, texts: list[list[str]], families: np.ndarray, rate: float) -> float:
         settings, device = self._settings, self._features.weights.device
         words, pairs, features = self._bags(texts, settings.pair_dropout, spell_unknown=True)
         used = np.unique(words.indices)
-        queries = _product(words[:, used], _product(features[used], self._features.weights))
-        queries += _product(pairs, self._pairs.weights)
+        queries = product(words[:, used], product(features[used], self._features.weights))
+        queries += product(pairs, self._pairs.weights)
 
         neighbours = NearestNeighbours(self._concepts, device)
         mined, _ = neighbours.search(quantise_unit(queries.cpu().numpy()), min(settings.mined, len(self._concepts)))
@@ -141,8 +152,8 @@ class _Trainer:
         )
         title_words.resize(len(chosen), words.shape[1])
         used = np.unique(title_words.indices)
-        concepts = _product(title_words[:, used], _product(features[used], self._features.weights))
-        concepts += _product(title_pairs, self._pairs.weights) + _product(lineages, self._nodes.weights)
+        concepts = product(title_words[:, used], product(features[used], self._features.weights))
+        concepts += product(title_pairs, self._pairs.weights) + product(lineages, self._nodes.weights)
 
         vectors = torch.cat([queries, concepts]).requires_grad_()
         units = functional.normalize(vectors, eps=1e-3)
@@ -152,7 +163,7 @@ class _Trainer:
 
         by_word = sparse.vstack([words, title_words], "csr").T.tocsr()
         used = by_word.getnnz(1).nonzero()[0]
-        self._features.update(features[used], _product(by_word[used], gradient), rate)
+        self._features.update(features[used], product(by_word[used], gradient), rate)
         self._pairs.update(sparse.vstack([pairs, title_pairs], "csr"), gradient, rate)
         self._nodes.update(lineages, gradient[len(texts) :], rate)
         self._concepts[chosen] = quantise_unit(concepts.cpu().numpy())
@@ -162,15 +173,12 @@ class _Trainer:
         self.refresh()
         arrays = {"concepts": self._concepts, "pair_keys": self._pair_keys}
         tables = {
-            "words": _product(self._word_features, self._features.weights),
+            "words": product(self._word_features, self._features.weights),
             "grams": self._features.weights[self._first_gram :],
             "pairs": self._pairs.weights,
         }
         for name, table in tables.items():
-            values = table.cpu().numpy()
-            scales = (np.abs(values).max(1) / 127).clip(1e-4).astype(np.float16)
-            arrays[name] = np.rint(values / scales[:, None]).clip(-127, 127).astype(np.int8)
-            arrays[f"{name}.scales"] = scales
+            arrays[name], arrays[f"{name}.scales"] = quantise_rows(table.cpu().numpy())
         return arrays
 
     def _features_of(self, words: Sequence[str]) -> sparse.csr_matrix:
@@ -181,7 +189,7 @@ class _Trainer:
             [] if each < 0 else [each] if vocabulary.terms[each] < 0 else [len(vocabulary) + vocabulary.terms[each]]
             for each in vocabulary.encode(list(words))
         ]
-        return _csr(grams, [gram_weight(len(each)) for each in grams], width) + _csr(own, [0.8] * len(own), width)
+        return csr(grams, [gram_weight(len(each)) for each in grams], width) + csr(own, [0.8] * len(own), width)
 
     def _flatten(self, texts: Sequence[list[str]]) -> tuple[np.ndarray, np.ndarray]:
         ids = np.array(self._vocabulary.encode(list(chain.from_iterable(texts))), np.int64)
@@ -214,7 +222,7 @@ class _Trainer:
         return words, pairs, features
 
 
-def _csr(rows: Sequence[Sequence[int]], weights: Sequence[float], width: int) -> sparse.csr_matrix:
+def csr(rows: Sequence[Sequence[int]], weights: Sequence[float], width: int) -> sparse.csr_matrix:
     """A matrix with one weight for each row, at the columns listed."""
     lengths = np.array([len(row) for row in rows], np.int64)
     columns = np.fromiter(chain.from_iterable(rows), np.int64)

@@ -1,0 +1,1 @@
+"""Teaches a finished model new wordings, and checks the result. Private."""

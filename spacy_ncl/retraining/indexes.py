@@ -1,0 +1,38 @@
+"""Rebuilds the TF-IDF indexes and the term profiles, with the lessons among the aliases."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..bundle import Bundle
+from ..storage import Arrays, prefixed
+from ..text.vocabulary import UNKNOWN
+from ..training.corpus import NOT_A_DIAGNOSIS, Example
+from ..training.indexing import Indexer
+import os
+FREQ=float(os.environ.get("FREQ",0))
+
+
+def index_parts(bundle: Bundle, known: Sequence[Example], lessons: Sequence[Example]) -> dict[str, Arrays]:
+    # Lessons go first, as a family keeps only so many aliases.
+    indexer = Indexer(bundle, [*lessons, *known])
+    parts, findable = indexer.parts({}), indexer.concept_words()
+    parts["profiles"]["commonness"] = _commonness(bundle, lessons)
+    parts["vocabulary"] = bundle["vocabulary"] | prefixed("in", findable)
+    if "neighbours" in bundle:
+        # A word that an alias now holds must no longer be rewritten to its neighbour.
+        nearest = bundle["neighbours"]["aliases.nearest"].copy()
+        nearest[findable["aliases"].astype(bool)] = UNKNOWN
+        parts["neighbours"] = bundle["neighbours"] | {"aliases.nearest": nearest}
+    return parts
+
+
+def _commonness(bundle: Bundle, lessons: Sequence[Example]) -> np.ndarray:
+    """The stored tallies count sources that are not bundled, so they are added to and not made anew."""
+    commonness = bundle["profiles"]["commonness"].copy()
+    families, counts = np.unique([each.family for each in lessons if each.family != NOT_A_DIAGNOSIS], return_counts=True)
+    families = families.astype(np.int64)
+    tallies = np.expm1(2 * commonness[families, 1:3].astype(np.float64)) + counts[:, None]
+    commonness[families, 1:3] = np.log1p(tallies) / 2
+    commonness[families, 0] = np.maximum(commonness[families, 0], FREQ/2)
+    return commonness
