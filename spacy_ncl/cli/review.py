@@ -1,0 +1,27 @@
+"""`spacy-ncl review`."""
+
+from typing import Annotated
+
+import typer
+
+from ..bundle import Bundle, locate
+from ..linker import Linker, Settings
+from ..review.controller import ENOUGH_ANSWERS, Controller
+from ..review.job import RetrainingJob
+from ..review.server import serve
+from .feedback import MinAnswersOption, StoreArgument, open_store
+from .options import DEFAULT_MODEL, ModelOption
+
+
+def review(
+    store: StoreArgument,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1; 0 takes a free one.")] = 8642,
+    min_answers: MinAnswersOption = ENOUGH_ANSWERS,
+    model: ModelOption = DEFAULT_MODEL,
+) -> None:
+    """Serve the page on which people answer the links in a feedback store."""
+    bundle = Bundle.read(locate(model))
+    controller = Controller(open_store(store, bundle), bundle, min_answers)
+    job = RetrainingJob([str(controller.store.path), f"--model={model}", f"--min-answers={min_answers}"])
+    # Without a saved pipeline's code filter, as reviewers search the whole code set.
+    serve(Linker(bundle, Settings()), controller, job, port)

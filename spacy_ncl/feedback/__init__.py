@@ -1,0 +1,1 @@
+"""The feedback store, and what a linker does with it. Private."""

@@ -1,0 +1,78 @@
+"""Which links are worth a reviewer's time, and their way into the store."""
+
+import json
+import sqlite3
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..link import CONFIDENT, Link
+from .wording import LONGEST_WORDING, tidy
+
+_UNANSWERABLE = ("empty", "too_long", "excluded_code")
+_CANDIDATES_KEPT = 20
+
+
+@dataclass(frozen=True)
+class PoolingRule:
+    min_confidence: float = CONFIDENT
+    # For each word, as a long mention has a high loss however clear it is.
+    max_loss: float = 6.0
+    min_spread: float = 0.5
+
+    def doubts(self, link: Link) -> list[str]:
+        """The rules that pool a link, if any."""
+        if link.reason in _UNANSWERABLE or len(link.text) > LONGEST_WORDING or _is_number_or_date(link):
+            return []
+        losses = [candidate.loss for candidate in link.candidates if candidate.loss is not None]
+        loss = link.candidates[0].loss if losses else None
+        steps = len(link.rewritten.split()) + 1  # COM-AID also predicts the end.
+        rules = {
+            "abstained": link.code is None,
+            "low_confidence": link.code is not None and link.confidence < self.min_confidence,
+            "high_loss": loss is not None and loss / steps > self.max_loss,
+            "low_spread": len(losses) > 1 and np.std(losses) < self.min_spread,
+        }
+        return [name for name, applies in rules.items() if applies]
+
+
+@dataclass
+class Sighting:
+    """An uncertain link, the text on either side of it, and how often its wording came."""
+
+    link: Link
+    doubts: list[str]
+    context: tuple[str, str] | None
+    count: int = 0
+
+
+def pool(db: sqlite3.Connection, sightings: Mapping[str, Sighting]) -> None:
+    """Takes them by wording key. The latest candidates replace earlier ones, which may be an older model's."""
+    db.executemany(
+        """
+        INSERT INTO wordings (system, key, text, seen, confidence, doubts, candidates, context)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+        ON CONFLICT (system, key) DO UPDATE SET
+            seen = seen + excluded.seen, confidence = excluded.confidence, doubts = excluded.doubts,
+            candidates = excluded.candidates, context = coalesce(context, excluded.context)
+        """,
+        (
+            (
+                each.link.system,
+                key,
+                tidy(each.link.text),
+                each.count,
+                each.link.confidence,
+                json.dumps(each.doubts),
+                json.dumps([(c.code, c.confidence, c.loss) for c in each.link.candidates[:_CANDIDATES_KEPT]]),
+                each.context and json.dumps(list(map(tidy, each.context))),
+            )
+            for key, each in sightings.items()
+        ),
+    )
+
+
+def _is_number_or_date(link: Link) -> bool:
+    """Digits in the shape of a code are not: someone can say what an old ICD-9-CM code stands for."""
+    return not any(map(str.isalpha, link.text)) and not (link.reason or "").endswith("_code")

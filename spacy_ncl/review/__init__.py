@@ -1,0 +1,1 @@
+"""The review page, tables of answers, and the controller of retraining. Private."""
