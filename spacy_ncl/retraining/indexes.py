@@ -10,7 +10,8 @@ from ..text.vocabulary import UNKNOWN
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
 from ..training.indexing import Indexer
 import os
-FREQ=float(os.environ.get("FREQ",0))
+
+FREQ = float(os.environ.get("FREQ", 0))
 
 
 def index_parts(bundle: Bundle, known: Sequence[Example], lessons: Sequence[Example]) -> dict[str, Arrays]:
@@ -30,9 +31,11 @@ def index_parts(bundle: Bundle, known: Sequence[Example], lessons: Sequence[Exam
 def _commonness(bundle: Bundle, lessons: Sequence[Example]) -> np.ndarray:
     """The stored tallies count sources that are not bundled, so they are added to and not made anew."""
     commonness = bundle["profiles"]["commonness"].copy()
-    families, counts = np.unique([each.family for each in lessons if each.family != NOT_A_DIAGNOSIS], return_counts=True)
+    families, counts = np.unique(
+        [each.family for each in lessons if each.family != NOT_A_DIAGNOSIS], return_counts=True
+    )
     families = families.astype(np.int64)
     tallies = np.expm1(2 * commonness[families, 1:3].astype(np.float64)) + counts[:, None]
     commonness[families, 1:3] = np.log1p(tallies) / 2
-    commonness[families, 0] = np.maximum(commonness[families, 0], FREQ/2)
+    commonness[families, 0] = np.maximum(commonness[families, 0], FREQ / 2)
     return commonness

@@ -37,9 +37,15 @@ class TuningSettings:
     concept: float = 0.04
     rehearsal: float = 1.0
     anchor: float = 3.0
-    dropout: float = 0.0
     prior: float = 0.0
     sharpness: float = VectorSettings.sharpness
+    drills_per_lesson: int = 20
+    fewest_steps: int = 60
+    # Bounds the time, however many answers there are.
+    most_steps: int = 800
+
+    def steps(self, lessons: int) -> int:
+        return min(max(lessons * self.drills_per_lesson // self.batch_size, self.fewest_steps), self.most_steps)
 
 
 class Tuner:
@@ -135,7 +141,6 @@ class Tuner:
         weights = np.where(np.arange(len(ids)) < ends_of_heads[rows], 1.0, TAIL_WEIGHT)
         keys, positions = term_pairs(self._vocabulary.terms[ids], rows, self._vocabulary.term_count)
         pairs, is_pair = look_up(self._pair_keys, keys)
-        is_pair &= np.random.random(len(is_pair)) >= self._settings.dropout
         known, unknown = (ids >= 0).nonzero()[0], (ids < 0).nonzero()[0]
         tokens = list(chain.from_iterable(marked))
         letters = self._letters([tokens[each] for each in unknown]).tocoo()

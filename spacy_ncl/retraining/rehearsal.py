@@ -1,47 +1,31 @@
-"""Answers and a model's own aliases as training examples."""
+"""What a model knows already, as examples: most to rehearse, and some to measure forgetting on."""
 
+import random
 from collections.abc import Sequence
+from itertools import accumulate
 from zlib import crc32
 
 import numpy as np
 
 from ..bundle import Bundle
-from ..errors import NclError
-from ..linker import MAX_CHARACTERS
 from ..storage import unpack_json, unpack_lines
-from ..text.cues import drop_filler, mark_negated
+from ..text.cues import mark_negated
 from ..text.normalise import Normaliser
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
 from ..training.labelling import SOURCES, wording_key
+from ..training.variation import Varier
 
-# A wording with its code, or with None where it is no diagnosis.
-Answer = tuple[str, str | None]
-
-_TAUGHT = "labelled"
-_LONGEST = 40
 _RESERVE_EVERY = 10
-_FEW = 100.0
-
-
-def family_of(bundle: Bundle, code: str | None) -> int:
-    family = NOT_A_DIAGNOSIS if code is None else bundle.families.find(code)
-    if family is None:
-        # The code is not quoted: a slip of columns would put patient text in its place.
-        ontology = bundle.ontology
-        raise NclError(f"An answer's code is not in {ontology.system} {ontology.release}; correct or remove it.")
-    return family
-
-
-def lessons_of(bundle: Bundle, answers: Sequence[Answer]) -> list[Example]:
-    """Leaves out wordings without words, and those that are the official title of another code."""
-    normalise, titled = Normaliser(bundle.vocabulary.abbreviations), bundle.stage(_titled_families)
-    lessons = []
-    for text, code in answers:
-        family, words = family_of(bundle, code), drop_filler(normalise(text[:MAX_CHARACTERS])[:_LONGEST])
-        key = wording_key(words)
-        if key and family in titled.get(key, [family]):
-            lessons.append(Example(words, family, _TAUGHT, True, 1.0))
-    return lessons
+# Added to the weight of a word's or a category's examples, so that a lone example is not drawn again and again.
+_SMOOTHING = 100.0
+# The workflow's lists are not installed with the package.
+_FILLER = {
+    "before": "mild|severe|chronic|acute|recurrent|persistent|stable|new|episode of|evidence of|her|his|patient with|"
+    "presents with|follow up of|admitted for",
+    "after": "mild|severe|stable|improving|worsening|unchanged|controlled|ongoing|at baseline|on medication|flare|"
+    "today|follow up|since yesterday|on exam|of unclear etiology|seen on ct",
+    "cause": "due to|secondary to|likely due to|after|in the setting of",
+}
 
 
 def known_examples(bundle: Bundle) -> list[Example]:
@@ -60,12 +44,16 @@ def known_examples(bundle: Bundle) -> list[Example]:
     return examples + [Example(w, NOT_A_DIAGNOSIS, "not_a_diagnosis", True, weight) for w in others if mark_negated(w)]
 
 
+def known_keys(bundle: Bundle) -> list[frozenset[str]]:
+    return [wording_key(example.words) for example in bundle.stage(known_examples)]
+
+
 def still_true(bundle: Bundle, lessons: Sequence[Example]) -> list[Example]:
     """The model's examples, less those whose wording a lesson gives another meaning."""
     taught: dict[frozenset[str], set[int]] = {}
     for lesson in lessons:
         taught.setdefault(wording_key(lesson.words), set()).add(lesson.family)
-    keyed = zip(bundle.stage(known_examples), bundle.stage(_known_keys), strict=True)
+    keyed = zip(bundle.stage(known_examples), bundle.stage(known_keys), strict=True)
     return [each for each, key in keyed if key not in taught or each.family in taught[key] or each.source == "title"]
 
 
@@ -77,27 +65,35 @@ def is_reserved(example: Example) -> bool:
 def exposures(bundle: Bundle, known: Sequence[Example], lessons: Sequence[Example]) -> np.ndarray:
     """How much each known example has to lose: by the words, and the category, that it shares with the lessons."""
     taught = {word for lesson in lessons for word in lesson.words}
-    uses = dict.fromkeys(taught, 0.0)
+    uses = dict.fromkeys(taught, _SMOOTHING)
     shared = [taught.intersection(example.words) for example in known]
     for words, example in zip(shared, known, strict=True):
         for word in words:
             uses[word] += example.weight
     # Each word and each category has the same total, so that a common one does not crowd out the rest.
-    by_word = np.array([max((1 / (uses[word] + _FEW) for word in words), default=0.0) for words in shared])
+    by_word = np.array([max((1 / uses[word] for word in words), default=0.0) for words in shared])
     weights = np.array([example.weight for example in known])
-    of_family = np.append(bundle["profiles"]["categories"], len(bundle.ontology))
+    of_family = np.append(bundle["profiles"]["categories"], len(bundle.ontology._codes))
     categories = of_family[[example.family for example in known]]
     is_near = np.isin(categories, of_family[[lesson.family for lesson in lessons]])
-    return weights * (by_word + is_near / (np.bincount(categories, weights)[categories] + _FEW))
+    return weights * (by_word + is_near / (np.bincount(categories, weights)[categories] + _SMOOTHING))
 
 
-def _known_keys(bundle: Bundle) -> list[frozenset[str]]:
-    return [wording_key(example.words) for example in bundle.stage(known_examples)]
+class Rehearsal:
+    """Draws known examples, two in three for their exposure to the lessons and the rest for their weight alone."""
+
+    def __init__(self, bundle: Bundle, known: Sequence[Example], lessons: Sequence[Example], seed: int) -> None:
+        self._rng = random.Random(seed)
+        self._examples = [example for example in known if not is_reserved(example)]
+        exposure = exposures(bundle, self._examples, lessons)
+        weights = np.array([example.weight for example in self._examples])
+        chances = 2 * exposure / max(exposure.sum(), 1e-9) + weights / weights.sum()
+        self._chances = list(accumulate(chances.tolist()))
+
+    def draw(self, count: int) -> list[Example]:
+        return self._rng.choices(self._examples, cum_weights=self._chances, k=count)
 
 
-def _titled_families(bundle: Bundle) -> dict[frozenset[str], list[int]]:
-    titled: dict[frozenset[str], list[int]] = {}
-    for example, key in zip(bundle.stage(known_examples), bundle.stage(_known_keys), strict=True):
-        if example.source == "title":
-            titled.setdefault(key, []).append(example.family)
-    return titled
+def make_varier(bundle: Bundle, examples: list[Example], seed: int) -> Varier:
+    lists = {place: phrases.split("|") for place, phrases in _FILLER.items()}
+    return Varier(bundle, examples, lists | {"synonyms": [], "abbreviations": []}, [], seed)

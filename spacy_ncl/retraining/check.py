@@ -1,0 +1,101 @@
+"""The before-and-after check that a retrained model must pass."""
+
+import random
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..bundle import Bundle
+from ..linker import Linker, Settings
+from ..training.corpus import NOT_A_DIAGNOSIS, Example
+from .lessons import Answer, family_of
+from .rehearsal import exposures, is_reserved, known_examples, make_varier
+
+# A text with the family that it should be linked to.
+Probe = tuple[str, int]
+
+_MOST_PROBES = 2000
+_LEAST_LEARNED = 0.7
+_LOSS_IN_GENERAL = 0.01
+_LOSS_NEARBY = 0.02
+_LOSS_OF_ABSTENTIONS = 0.03
+
+
+class Comparison(NamedTuple):
+    """How many rows of one kind are right before and after, and how many have to be."""
+
+    name: str
+    title: str
+    rows: int
+    before: int
+    after: int
+    needed: int
+
+    @property
+    def holds(self) -> bool:
+        return self.after >= self.needed
+
+
+def check_taught(base: Bundle, new: Bundle, taught: Mapping[Answer, Example], seed: int) -> Comparison:
+    probes = _probes_of(taught, seed)
+    before, after = (int(_right(each, probes).sum()) for each in (base, new))
+    needed = max(before, round(_LEAST_LEARNED * len(probes)))
+    return Comparison("taught", "Answers that it was taught", len(probes), before, after, needed)
+
+
+def check_held_out(base: Bundle, trial: Bundle, held_out: Mapping[Answer, Example], seed: int) -> Comparison:
+    """The rows are few, so a fall counts only beyond two standard errors of the rows that changed."""
+    probes = _probes_of(held_out, seed)
+    before, after = _right(base, probes), _right(trial, probes)
+    needed = max(0, int(before.sum()) - int(2 * (before != after).sum() ** 0.5))
+    title = "Answers kept from a trial run"
+    return Comparison("held_out", title, len(probes), int(before.sum()), int(after.sum()), needed)
+
+
+def check_memory(base: Bundle, new: Bundle, lessons: Sequence[Example], seed: int) -> list[Comparison]:
+    """On wordings that were not rehearsed. They are reworded, since the index would find an alias whatever was lost."""
+    rng, known = random.Random(seed), base.stage(known_examples)
+    reserved, varier = list(filter(is_reserved, known)), make_varier(base, known, seed)
+    is_coded = np.array([example.family != NOT_A_DIAGNOSIS for example in reserved])
+    weights = np.array([example.weight for example in reserved])
+
+    def reworded(example: Example) -> Probe:
+        words, family = example.words, example.family
+        if family == NOT_A_DIAGNOSIS:
+            # Alone, it would be answered from the list of non-diagnoses.
+            return " ".join([*words, rng.choice(["today", "noted", "daily"])]), family
+        for _ in range(10):
+            words, family = varier.vary(example)
+            if set(words) != set(example.words):
+                break
+        return " ".join(words), family
+
+    kinds = [
+        ("general", "Known wordings in general", weights * is_coded, _LOSS_IN_GENERAL),
+        ("nearby", "Known wordings near the answers", exposures(base, reserved, lessons) * is_coded, _LOSS_NEARBY),
+        ("not_diagnoses", "Text that must get no code", weights * ~is_coded, _LOSS_OF_ABSTENTIONS),
+    ]
+    comparisons = []
+    for name, title, chances, loss in kinds:
+        if chances.any():
+            count = min(_MOST_PROBES, np.count_nonzero(chances))
+            probes = list(map(reworded, rng.choices(reserved, chances.tolist(), k=count)))
+            before, after = (int(_right(each, probes).sum()) for each in (base, new))
+            comparisons.append(Comparison(name, title, count, before, after, before - max(1, int(loss * count))))
+    return comparisons
+
+
+def _probes_of(answers: Mapping[Answer, Example], seed: int) -> list[Probe]:
+    probes = [(text, lesson.family) for (text, _), lesson in answers.items()]
+    return random.Random(seed).sample(probes, min(len(probes), _MOST_PROBES))
+
+
+def _right(bundle: Bundle, probes: Sequence[Probe]) -> np.ndarray:
+    """An abstention is right only on what is no diagnosis. Side and extension come from rules, and are not judged."""
+    links = bundle.stage(_linker).link(text for text, _ in probes)
+    return np.array([family_of(bundle, link.code) for link in links]) == [family for _, family in probes]
+
+
+def _linker(bundle: Bundle) -> Linker:
+    return Linker(bundle, Settings(cache_size=0))
