@@ -21,6 +21,10 @@ vars:
   train_steps: 4000
   package_name: ncl_icd10cm
   package_version: 0.1.0
+  # For the feedback step: the store, the model that links with it, and the new answers that a retraining needs.
+  store: feedback.db
+  store_model: icd10cm
+  min_answers: 100
 
 workflows:
   all: [fetch, collect, prepare, pretrain, vectors, disck, train, ranker, evaluate, package]
@@ -163,4 +167,13 @@ commands:
       - python -m spacy_ncl.training bundle "${vars.work}" spacy_ncl/models docs
     deps:
       - ${vars.work}/pipeline
+    no_skip: true
+
+  - name: feedback
+    help: Retrain on the answers in a feedback store, once enough are in
+    script:
+      - >-
+        python -m spacy_ncl feedback retrain "${vars.store}" --model "${vars.store_model}"
+        --min-answers ${vars.min_answers} --seed ${vars.seed}
+    # The store itself knows what is new.
     no_skip: true

@@ -149,9 +149,11 @@ class Bundle:
     def __reduce__(self) -> tuple[Any, ...]:
         return Bundle.from_bytes, (self.to_bytes(),)
 
+    def checksums(self) -> dict[str, str]:
+        return {name + _SUFFIX: hashlib.sha256(blob).hexdigest() for name, blob in sorted(self._blobs.items())}
+
     def _stored_meta(self) -> dict[str, Any]:
-        checksums = {name + _SUFFIX: hashlib.sha256(blob).hexdigest() for name, blob in sorted(self._blobs.items())}
-        return {"format_version": FORMAT_VERSION, **self.meta, "checksums": checksums}
+        return {"format_version": FORMAT_VERSION, **self.meta, "checksums": self.checksums()}
 
     @classmethod
     def _verified(cls, meta: Any, load: Callable[[str], Buffer], where: str) -> "Bundle":

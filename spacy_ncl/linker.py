@@ -80,6 +80,9 @@ class Linker:
             size = min(BATCH_SIZE * len(chunk) // max(len(new), 1), BATCH_SIZE * _READ_AHEAD)
             yield from map(links.__getitem__, chunk)
 
+    def allows(self, code: str) -> bool:
+        return self._filter.allows(code)
+
     def parse(self, text: str, patient: Mention | None = None) -> Query | str:
         """The query, or the reason why there is none."""
         if len(text) > MAX_CHARACTERS:

@@ -83,7 +83,9 @@ def retrain(
     if result is None:
         print(f"Not retrained: {_counted(controller.new_answers(), 'new answer')}, and --min-answers is {min_answers}.")
         return
-    verdict = "is promoted: linkers on this store now use it" if result.promoted else "failed its check, and is not used"
+    verdict = (
+        "is promoted: linkers on this store now use it" if result.promoted else "failed its check, and is not used"
+    )
     print(f"{result.summary.strip()}\n\nModel {result.number} {verdict}.")
     print(f"Model:  {result.folder / MODEL}\nReport: {result.folder / REPORT}")
 

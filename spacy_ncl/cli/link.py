@@ -8,10 +8,12 @@ from typing import Annotated, Any
 import typer
 
 from ..explain import explain as gather_evidence
+from ..feedback.attached import Feedback
+from ..feedback.pooling import PoolingRule
 from ..link import NIL, Link
 from ..terminal import format_table, printable
 from ..text.triggers import PRESENT
-from .options import DEFAULT_MODEL, GpuOption, KOption, ModelOption, ThresholdOption, open_linker
+from .options import DEFAULT_MODEL, FeedbackOption, GpuOption, KOption, ModelOption, ThresholdOption, open_linker
 
 _HEADER = ["Mention", "Code", "Confidence", "Description", "Remarks"]
 _NOTES_SHOWN = 8
@@ -26,6 +28,7 @@ def link(
     texts: Annotated[list[str], typer.Argument(metavar="TEXT...", help="Mentions, each in quotes.")],
     output_format: Annotated[Format, typer.Option("--format", help="A table, or a JSON object a line.")] = Format.table,
     explain: Annotated[bool, typer.Option("--explain", help="Show the evidence of each stage.")] = False,
+    feedback: FeedbackOption = None,
     model: ModelOption = DEFAULT_MODEL,
     k: KOption = None,
     threshold: ThresholdOption = None,
@@ -33,16 +36,22 @@ def link(
 ) -> None:
     """Link mentions to codes."""
     linker = open_linker(model, gpu_id=gpu_id, k=k, threshold=threshold)
-    links = list(linker.link(texts))
+    if feedback is None:
+        links = modelled = list(linker.link(texts))
+    else:
+        store = Feedback(feedback, PoolingRule())
+        links, linker = list(store.link(linker, texts)), store.linker(linker)
+        # The evidence is the model's, whatever a reviewer has answered.
+        modelled = list(linker.link(texts))
     if output_format is Format.jsonl:
-        for each in links:
-            print(json.dumps(each.to_dict() | ({"evidence": gather_evidence(linker, each)} if explain else {})))
+        for each, own in zip(links, modelled, strict=True):
+            print(json.dumps(each.to_dict() | ({"evidence": gather_evidence(linker, own)} if explain else {})))
         return
     if explain:
-        for each in links:
+        for each, own in zip(links, modelled, strict=True):
             print(
                 format_table([_HEADER, _row(each)]),
-                _evidence(each, gather_evidence(linker, each)),
+                _evidence(own, gather_evidence(linker, own)),
                 sep="\n\n",
                 end="\n\n",
             )

@@ -2,12 +2,15 @@
 
 from ..terminal import new_app, run
 from .evaluate import evaluate
+from .feedback import app as feedback
 from .info import info
 from .link import link
+from .review import review
 
 app = new_app("Link clinical wording to ICD codes, offline.")
-for command in (link, evaluate, info):
+for command in (link, evaluate, review, info):
     app.command()(command)
+app.add_typer(feedback, name="feedback")
 
 
 def main() -> None:

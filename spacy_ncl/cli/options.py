@@ -1,5 +1,6 @@
 """Options that several commands take, and the linker that they describe."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import spacy
@@ -17,6 +18,9 @@ ModelOption = Annotated[
 KOption = Annotated[int | None, typer.Option("--k", "-k", help="Candidates for each mention. Default: 20.")]
 ThresholdOption = Annotated[
     float | None, typer.Option(help="Abstain below this confidence; 0 always answers. Default: the model's own.")
+]
+FeedbackOption = Annotated[
+    Path | None, typer.Option(metavar="STORE", help="Pool uncertain links in this store, and follow its answers.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 GpuOption = Annotated[int, typer.Option(help="The GPU to use; -1 is the CPU.")]

@@ -32,17 +32,26 @@ _PATIENCE, _PATIENCE_AFTER_FAULT = 5.0, 0.01
 class Feedback:
     """Once it is made, nothing that befalls the store stops linking. Safe to call from several threads."""
 
-    def __init__(
-        self, path: str | os.PathLike[str], rule: PoolingRule, *, context: int = 0, retrained: bool = True
-    ) -> None:
-        self._store, self._rule = Store(path, create=True), rule
-        self.context, self._uses_retrained = context, retrained
+    def __init__(self, path: str | os.PathLike[str], rule: PoolingRule, *, context: int = 0) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise NclError(f"A feedback store is named by a path, not by {type(path).__name__}; give a file's name.")
+        self._store, self._rule, self.context = Store(path, create=True), rule, context
         self._start_afresh()
         try:
             with self._store.reading(_PATIENCE):
                 pass
         except StoreUnavailable as error:
             self._note_fault("read", error)
+
+    def _start_afresh(self) -> None:
+        self._lock, self._process = threading.Lock(), os.getpid()
+        self._system, self._revision = "", 0
+        self._verdicts: dict[str, Verdict] = {}
+        self._backlog: dict[str, Sighting] = {}
+        self._faults: set[str] = set()
+        self._promoted: dict[str, int] = {}
+        self._chosen: Linker | None = None
+        self._chosen_for: tuple[Linker, dict[str, int]] | None = None
 
     def link(
         self, base: Linker, mentions: Iterable[str | Mention], contexts: Iterable[Context] | None = None
@@ -66,20 +75,10 @@ class Feedback:
             if self._system != base.bundle.ontology.system:
                 self._system, self._revision, self._verdicts, self._backlog = base.bundle.ontology.system, 0, {}, {}
             self._attempt("read", self._catch_up)
-            wanted = (base, self._promoted if self._uses_retrained else {})
+            wanted = (base, self._promoted)
             if self._chosen is None or wanted != self._chosen_for:
                 self._chosen, self._chosen_for = self._choose(*wanted), wanted
             return self._chosen
-
-    def _start_afresh(self) -> None:
-        self._lock, self._process = threading.Lock(), os.getpid()
-        self._system, self._revision = "", 0
-        self._verdicts: dict[str, Verdict] = {}
-        self._backlog: dict[str, Sighting] = {}
-        self._faults: set[str] = set()
-        self._promoted: dict[str, int] = {}
-        self._chosen: Linker | None = None
-        self._chosen_for: tuple[Linker, dict[str, int]] | None = None
 
     def _catch_up(self, db: sqlite3.Connection) -> None:
         revision = latest_revision(db)
@@ -107,7 +106,7 @@ class Feedback:
         key = wording_key(link.text, linker.bundle.rules)
         verdict = self._verdicts.get(key)
         if verdict is not None and verdict.holds_in(linker.bundle.ontology):
-            return with_answer(link, verdict.code, linker)
+            return with_answer(link, verdict.code, None if isinstance(mention, str) else mention, linker)
         sighting = self._backlog.get(key)
         if sighting is None and len(self._backlog) < _LONGEST_BACKLOG and (doubts := self._rule.doubts(link)):
             sighting = self._backlog[key] = Sighting(link, doubts, context)
@@ -138,7 +137,7 @@ class Feedback:
 
 
 def _to_worker(feedback: Feedback) -> tuple[Any, ...]:
-    return _in_worker, ({name: vars(feedback)[name] for name in ("_store", "_rule", "context", "_uses_retrained")},)
+    return _in_worker, ({name: vars(feedback)[name] for name in ("_store", "_rule", "context")},)
 
 
 def _in_worker(settings: dict[str, Any]) -> Feedback:

@@ -2,14 +2,23 @@
 
 from dataclasses import replace
 
+from ..bundle import Bundle
 from ..link import Candidate, Link
 from ..linker import Linker
+from ..mention import ENCOUNTERS, Mention
+from ..ontology.defaults import best_title, distinguishing_tokens
+from ..text.assertion import assertion_of_title
+from ..text.triggers import PRESENT
+
+_ENCOUNTER_WORDS = frozenset(ENCOUNTERS.values())
 
 
-def with_answer(link: Link, code: str | None, linker: Linker) -> Link:
+def with_answer(link: Link, code: str | None, patient: Mention | None, linker: Linker) -> Link:
     """`code` is billable, or None for no diagnosis. What the answer does not speak to, such as assertion, stays."""
     if code is None:
         return replace(_abstention(link, "not_a_diagnosis"), needs_review=False)
+    if patient is not None and (code := _for_patient(code, patient, linker.bundle)) is None:
+        return _abstention(link, "conflicts_with_patient")
     if not linker.allows(code):
         return _abstention(link, "excluded_code")
     concept = linker.bundle.ontology[code]
@@ -27,7 +36,23 @@ def with_answer(link: Link, code: str | None, linker: Linker) -> Link:
         reason=None,
         candidates=(Candidate(code, concept.description, 1.0, loss), *others)[: linker.settings.k],
         needs_review=False,
+        assertion=assertion_of_title(concept.description) if link.assertion == PRESENT else link.assertion,
     )
+
+
+def _for_patient(code: str, patient: Mention, bundle: Bundle) -> str | None:
+    """The reviewer saw the wording alone, so the patient's sex, age and encounter still choose the code's form."""
+    ontology = bundle.ontology
+    row, extension = ontology._require(code)
+    fitting = bundle.coder.patients.adapt(row, patient)
+    if fitting is None:
+        return None
+    extensions, stated = ontology._extensions(fitting), distinguishing_tokens([extension.title] if extension else [])
+    if patient.encounter and stated & _ENCOUNTER_WORDS - {patient.encounter}:
+        stated, extension = stated - _ENCOUNTER_WORDS | {patient.encounter}, None
+    if extension not in extensions:
+        extension = extensions[best_title([each.title for each in extensions], stated)] if extensions else None
+    return ontology._spell(fitting, extension)[0]
 
 
 def _abstention(link: Link, reason: str) -> Link:

@@ -10,16 +10,19 @@ import numpy as np
 from ..link import CONFIDENT, Link
 from .wording import LONGEST_WORDING, tidy
 
-_UNANSWERABLE = ("empty", "too_long", "excluded_code")
+# For each word, as a long mention has a high loss however clear it is.
+MAX_LOSS = 6.0
+MIN_SPREAD = 0.5
+# An answer is about a wording, so it cannot help with these.
+_UNANSWERABLE = ("empty", "too_long", "excluded_code", "conflicts_with_patient")
 _CANDIDATES_KEPT = 20
 
 
 @dataclass(frozen=True)
 class PoolingRule:
     min_confidence: float = CONFIDENT
-    # For each word, as a long mention has a high loss however clear it is.
-    max_loss: float = 6.0
-    min_spread: float = 0.5
+    max_loss: float = MAX_LOSS
+    min_spread: float = MIN_SPREAD
 
     def doubts(self, link: Link) -> list[str]:
         """The rules that pool a link, if any."""

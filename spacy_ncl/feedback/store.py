@@ -125,7 +125,9 @@ class Store:
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise self._unavailable("the disk is full") from None
-            raise NclError(f"The feedback store {self.path} cannot be made ({error.strerror}); check its folder.") from None
+            raise NclError(
+                f"The feedback store {self.path} cannot be made ({error.strerror}); check its folder."
+            ) from None
 
     def _require_schema(self, db: sqlite3.Connection) -> None:
         if self._is_blank(db):

@@ -17,7 +17,9 @@ from ..bundle import Bundle
 from ..comaid.objective import loss_and_gradient
 from ..comaid.wrapper import wrap
 from ..errors import NclError
-from ..link import NIL, Link
+from ..feedback.attached import Feedback
+from ..feedback.pooling import MAX_LOSS, MIN_SPREAD, PoolingRule
+from ..link import CONFIDENT, NIL, Link
 from ..linker import MAX_CHARACTERS, Settings
 from ..mention import Mention
 from ..ontology.tree import Ontology
@@ -129,6 +131,7 @@ class NclLinker(TrainablePipe):
         self._spans_key, self._ent_labels = spans_key, ent_labels
         self._extension, self._set_kb_id = extension_name, set_kb_id
         self._has_gradient = False
+        self._feedback: Feedback | None = None
         extension.register(extension_name)
 
     @property
@@ -139,7 +142,28 @@ class NclLinker(TrainablePipe):
         """One Link for each string or Mention, lazily and in order."""
         if isinstance(mentions, str | Mention):
             raise NclError("link() takes a list of mentions, not one string; write link([text]).")
-        return self._slot.linker.link(mentions)
+        linker = self._slot.linker
+        return linker.link(mentions) if self._feedback is None else self._feedback.link(linker, mentions)
+
+    def use_feedback(
+        self,
+        path: str | Path | None,
+        *,
+        min_confidence: float = CONFIDENT,
+        max_loss: float = MAX_LOSS,
+        min_spread: float = MIN_SPREAD,
+        context: int = 0,
+    ) -> None:
+        """Pools uncertain links in the store at `path`, and follows its answers and its promoted model.
+
+        `context` is the number of tokens to keep on either side of a span. A `path` of None detaches the store.
+        """
+        checks.check_number("min_confidence", min_confidence, 0, 1)
+        checks.check_number("max_loss", max_loss, 0)
+        checks.check_number("min_spread", min_spread, 0)
+        checks.check_integer("context", context, 0, 100)
+        rule = PoolingRule(min_confidence, max_loss, min_spread)
+        self._feedback = None if path is None else Feedback(path, rule, context=context)
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
         for docs in minibatch(stream, size=batch_size):
@@ -255,4 +279,13 @@ class NclLinker(TrainablePipe):
         return [span for _, span in self._numbered_spans(doc)]
 
     def _link_spans(self, spans: list[Span]) -> list[Link]:
-        return list(self.link([span.text for span in spans])) if spans else []
+        if not spans:
+            return []
+        texts, feedback = [span.text for span in spans], self._feedback
+        if feedback is None or not feedback.context:
+            return list(self.link(texts))
+        return list(feedback.link(self._slot.linker, texts, (_around(span, feedback.context) for span in spans)))
+
+
+def _around(span: Span, tokens: int) -> tuple[str, str]:
+    return span.doc[max(span.start - tokens, 0) : span.start].text, span.doc[span.end : span.end + tokens].text

@@ -139,6 +139,6 @@ def _body() -> dict[str, Any]:
 
 def _field(name: str, kind: type[_Value]) -> _Value:
     value: Any = _body().get(name)
-    if type(value) is not kind or (kind is int and not 0 <= value < 2**63):
+    if (isinstance(value, int) and not 0 <= value < 2**63) or type(value) is not kind:
         abort(400, f"The request has no valid {name}; reload the page.")
     return value

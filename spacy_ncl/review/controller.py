@@ -76,7 +76,9 @@ class Controller:
         with self.store.writing() as db:
             number = self._in_use(db)
             if number is None:
-                raise NclError(f"{self.store.path} has no retrained model in use for this --model; nothing to roll back.")
+                raise NclError(
+                    f"{self.store.path} has no retrained model in use for this --model; nothing to roll back."
+                )
             db.execute("UPDATE models SET state = 'rolled_back' WHERE number = ?", (number,))
             return number, self._in_use(db)
 

@@ -118,7 +118,11 @@ class Desk:
             if self._holds(code)
         ]
         context = row["context"] and json.loads(row["context"])
-        return self._summary(db, row) | {"candidates": candidates, "context": context, "doubts": json.loads(row["doubts"])}
+        return self._summary(db, row) | {
+            "candidates": candidates,
+            "context": context,
+            "doubts": json.loads(row["doubts"]),
+        }
 
     def _summary(self, db: sqlite3.Connection, row: sqlite3.Row) -> dict[str, Any]:
         given = [

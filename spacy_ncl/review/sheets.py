@@ -26,7 +26,8 @@ _PENDING = ["text", "code", "seen", "confidence", "answers", "context"] + [
     f"{column}_{rank}" for rank in range(1, _SUGGESTED + 1) for column in ("candidate", "description")
 ]
 _NO_DIAGNOSIS = ("nil", "not a diagnosis")
-_GUARD = re.compile(r"^'(?=[=+\-@＝＋－＠])")
+# The apostrophe that keeps a spreadsheet from running a cell.
+_GUARD = re.compile(r"^'(?='*[=+\-@])")
 _LINES_NAMED = 10
 
 
@@ -48,7 +49,12 @@ def export_rows(store: Store, ontology: Ontology, *, pending: bool) -> list[list
 
 
 def write_rows(rows: list[list[str]], file: TextIO, delimiter: str) -> None:
-    csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(map(guard_formula, row) for row in rows)
+    csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(map(_guarded, row) for row in rows)
+
+
+def _guarded(cell: str) -> str:
+    """A wording that itself looks guarded is guarded again, as importing takes one apostrophe off."""
+    return f"'{cell}" if _GUARD.match(cell) else guard_formula(cell)
 
 
 def import_answers(store: Store, bundle: Bundle, path: Path, reviewer: str, *, settle: bool) -> Counter[str]:
@@ -59,11 +65,13 @@ def import_answers(store: Store, bundle: Bundle, path: Path, reviewer: str, *, s
     find = "SELECT * FROM wordings WHERE system = ? AND key = ?"
     with store.writing() as db:
         for key, answer in answers.items():
-            db.execute("INSERT OR IGNORE INTO wordings (system, key, text) VALUES (?, ?, ?)", (system, key, answer.text))
+            db.execute(
+                "INSERT OR IGNORE INTO wordings (system, key, text) VALUES (?, ?, ?)", (system, key, answer.text)
+            )
             wording = db.execute(find, (system, key)).fetchone()
             # An answer that was overruled since must not reopen the dispute when its file is imported again.
             own = [each["code"] for each in answers_to(db, wording["id"]) if each["reviewer"] == reviewer]
-            if verdict_of(wording) == Verdict("answered", answer.code) or (own[-1:] == [answer.code] and not settle):
+            if own[-1:] == [answer.code] and (not settle or verdict_of(wording) == Verdict("answered", answer.code)):
                 counts["known"] += 1
                 continue
             record(db, wording["id"], "settle" if settle else "answer", answer.code, author)
@@ -100,7 +108,9 @@ def _read_answers(path: Path, bundle: Bundle) -> tuple[dict[str, _Answer], int]:
         elif typed.casefold() not in _NO_DIAGNOSIS and not is_billable(typed, ontology):
             invalid.append(line)
         elif not any(map(str.isalnum, text)) or len(text) > MAX_CHARACTERS:
-            raise NclError(f"Line {line} of {path} has a code, but its text is empty or too long; correct or remove it.")
+            raise NclError(
+                f"Line {line} of {path} has a code, but its text is empty or too long; correct or remove it."
+            )
         else:
             answer = _Answer(line, text, None if typed.casefold() in _NO_DIAGNOSIS else ontology[typed].code)
             first = answers.setdefault(wording_key(text, bundle.rules), answer)
