@@ -52,6 +52,7 @@ def test_it_is_found_by_entry_point_and_stays_light():
     script = (
         "import spacy, sys; linker = spacy.blank('en').add_pipe('ncl_linker'); print(next(linker.link(['htn'])).code);"
         "heavy = ('sklearn', 'gensim', 'spacy_ncl.training', 'spacy_ncl.sources', 'spacy_ncl.evaluation');"
+        "heavy += ('flask', 'spacy_ncl.review', 'spacy_ncl.retraining');"
         "print([name for name in heavy if name in sys.modules])"
     )
     assert python("-c", script).stdout.split() == ["I10", "[]"]
