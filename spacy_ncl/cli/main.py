@@ -5,10 +5,12 @@ from .evaluate import evaluate
 from .feedback import app as feedback
 from .info import info
 from .link import link
+from .notes import notes
 from .review import review
+from .table import table
 
 app = new_app("Link clinical wording to ICD codes, offline.")
-for command in (link, evaluate, review, info):
+for command in (link, table, notes, evaluate, review, info):
     app.command()(command)
 app.add_typer(feedback, name="feedback")
 

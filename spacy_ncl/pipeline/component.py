@@ -1,6 +1,7 @@
 """The `ncl_linker` component."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,8 @@ from ..ontology.tree import Ontology
 from ..processes import limit_worker_threads
 from ..ranking.prior import CountPrior
 from . import checks, extension, registered  # noqa: F401  (`registered` fills spaCy's registries)
+from .context import link_spans
+from .flags import Assessors
 from .scorer import gold_codes
 from .slot import ModelSlot
 
@@ -105,6 +108,7 @@ def make_linker(
         extension_name=extension,
         set_kb_id=set_kb_id,
         scorer=scorer,
+        assessors=Assessors(nlp, name),
     )
 
 
@@ -124,13 +128,14 @@ class NclLinker(TrainablePipe):
         extension_name: str,
         set_kb_id: bool,
         scorer: Callable[..., dict[str, Any]] | None,
+        assessors: Assessors,
     ) -> None:
         super().__init__(vocab, model, name)
         self.scorer = scorer
         self._slot = ModelSlot(pretrained, model, settings)
         self._spans_key, self._ent_labels = spans_key, ent_labels
         self._extension, self._set_kb_id = extension_name, set_kb_id
-        self._has_gradient = False
+        self._assessors, self._has_gradient = assessors, False
         self._feedback: Feedback | None = None
         extension.register(extension_name)
 
@@ -281,10 +286,11 @@ class NclLinker(TrainablePipe):
     def _link_spans(self, spans: list[Span]) -> list[Link]:
         if not spans:
             return []
-        texts, feedback = [span.text for span in spans], self._feedback
-        if feedback is None or not feedback.context:
-            return list(self.link(texts))
-        return list(feedback.link(self._slot.linker, texts, (_around(span, feedback.context) for span in spans)))
+        link: Callable[[Iterable[str]], Iterator[Link]] = self.link
+        if (feedback := self._feedback) and feedback.context:
+            contexts = [_around(span, feedback.context) for span in spans]
+            link = partial(feedback.link, self._slot.linker, contexts=contexts)
+        return link_spans(spans, link, self._assessors.factories())
 
 
 def _around(span: Span, tokens: int) -> tuple[str, str]:
