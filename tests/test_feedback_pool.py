@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import pickle
+import re
 import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
@@ -132,6 +133,34 @@ def test_the_link_command_pools_and_follows_answers(store):
     give(store, {"zorvex": "I10"})
     for options in ([], ["--explain"], ["--format", "jsonl"]):
         assert "I10" in cli("link", "zorvex", "--feedback", store, *options)
+
+
+@pytest.mark.parametrize(
+    ("options", "cell"), [([], "zorvex"), (["--split"], "ckd 5; zorvex"), (["--processes", 2], "zorvex")]
+)
+def test_the_table_command_counts_rows_and_follows_answers(store, tmp_path, options, cell):
+    give(store, {"quibbalt": "R21"})
+    (tmp_path / "in.csv").write_text("id,dx\n" + f"1,{cell}\n" * 3 + "2,quibbalt\n")
+    output = cli("table", tmp_path / "in.csv", "--column", "dx", "--feedback", store, *options)
+    assert ",R21," in output.splitlines()[-1]
+    assert pending(store) == {"zorvex": 3}
+
+
+def test_the_notes_command_pools_and_follows_answers(store, tmp_path):
+    give(store, {"hyperkalemia": "E87.6"})
+    (tmp_path / "note.txt").write_text("Has ckd 5. No hyperkalemia. Mother had asthma.")
+    output = cli("notes", tmp_path / "note.txt", "--feedback", store, "--threshold", 1, "--format", "csv")
+    assert re.search(r"hyperkalemia.*E87\.6", output) and "negated" in output
+    # It is pooled as it was read, so that its answer will not hold for the patient's own asthma.
+    assert "family history of asthma" in pending(store)
+
+
+@pytest.mark.parametrize("command", ["table", "notes"])
+def test_output_may_not_replace_the_store(store, tmp_path, command):
+    give(store, {"zorvex": "I10"})
+    (tmp_path / "in.txt").write_text("ckd 5\n")
+    with pytest.raises(NclError, match="another file"):
+        cli(command, tmp_path / "in.txt", "--feedback", store, "--output", store, "--format", "csv")
 
 
 def test_a_wrong_store_is_named_and_left_as_it_is(tmp_path):

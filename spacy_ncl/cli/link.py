@@ -8,12 +8,19 @@ from typing import Annotated, Any
 import typer
 
 from ..explain import explain as gather_evidence
-from ..feedback.attached import Feedback
-from ..feedback.pooling import PoolingRule
 from ..link import NIL, Link
 from ..terminal import format_table, printable
 from ..text.triggers import PRESENT
-from .options import DEFAULT_MODEL, FeedbackOption, GpuOption, KOption, ModelOption, ThresholdOption, open_linker
+from .options import (
+    DEFAULT_MODEL,
+    FeedbackOption,
+    GpuOption,
+    KOption,
+    ModelOption,
+    ThresholdOption,
+    open_feedback,
+    open_linker,
+)
 
 _HEADER = ["Mention", "Code", "Confidence", "Description", "Remarks"]
 _NOTES_SHOWN = 8
@@ -36,10 +43,9 @@ def link(
 ) -> None:
     """Link mentions to codes."""
     linker = open_linker(model, gpu_id=gpu_id, k=k, threshold=threshold)
-    if feedback is None:
+    if (store := open_feedback(feedback)) is None:
         links = modelled = list(linker.link(texts))
     else:
-        store = Feedback(feedback, PoolingRule())
         links, linker = list(store.link(linker, texts)), store.linker(linker)
         # The evidence is the model's, whatever a reviewer has answered.
         modelled = list(linker.link(texts))

@@ -19,7 +19,7 @@ from ..formats.note_reader import Fields, read_notes
 from ..formats.omop import is_omop_id
 from ..formats.table_reader import STANDARD_STREAM
 from ..terminal import exiting_on_termination, printable
-from .options import DEFAULT_MODEL, GpuOption, ModelOption, ThresholdOption, open_note_pipeline
+from .options import DEFAULT_MODEL, FeedbackOption, GpuOption, ModelOption, ThresholdOption, open_note_pipeline
 
 # 1 is an error with no output, and 2 a wrong option.
 _SOME_SKIPPED = 3
@@ -77,19 +77,21 @@ def notes(
     ] = None,
     sheet: Annotated[str | None, typer.Option(help="The sheet of an xlsx workbook.")] = None,
     formula_guard: Annotated[bool, typer.Option(help="Keep text that starts with = + - or @ as text in CSV.")] = True,
+    feedback: FeedbackOption = None,
     model: ModelOption = DEFAULT_MODEL,
     threshold: ThresholdOption = None,
     gpu_id: GpuOption = -1,
 ) -> None:
     """Find and code the diagnoses in clinical notes."""
     note_format, files, tally = choose_format(output_format, output), list_note_files(paths), _Tally()
-    check_destination(output, files.paths)
+    check_destination(output, [*files.paths, feedback] if feedback else files.paths)
     readable = tally.skip_unreadable(read_notes(files.paths, Fields(column, note_id, patient_id), sheet))
     first = next(readable, None)
     if first is None:
         raise NclError("No note could be read, so nothing was written; check the input.")
     nlp = open_note_pipeline(model, gpu_id=gpu_id, threshold=threshold)
     linker: Any = nlp.get_pipe("ncl_linker")
+    linker.use_feedback(feedback)
     coded = tally.count(code_notes(nlp, chain([first], readable)))
     with exiting_on_termination():
         write_notes(coded, output, note_format, linker._slot.bundle, guard_formulas=formula_guard)

@@ -8,6 +8,8 @@ import typer
 from spacy.language import Language
 
 from ..bundle import locate
+from ..feedback.attached import Feedback
+from ..feedback.pooling import PoolingRule
 from ..linker import Linker
 from ..pipeline.extension import DEFAULT_EXTENSION
 from ..processes import use_gpu
@@ -33,6 +35,10 @@ def open_linker(model: str, *, gpu_id: int = -1, **settings: Any) -> Linker:
     use_gpu(gpu_id)
     component: Any = spacy.blank("xx").add_pipe("ncl_linker", config=_linker_config(model, settings))
     return component._slot.linker
+
+
+def open_feedback(store: Path | None) -> Feedback | None:
+    return None if store is None else Feedback(store, PoolingRule())
 
 
 def open_note_pipeline(model: str, *, gpu_id: int = -1, **settings: Any) -> Language:

@@ -21,7 +21,7 @@ from ..tables.job import code_rows
 from ..tables.mentions import MentionColumns, MentionReader
 from ..tables.summary import Summary
 from ..tables.workers import code_in_processes
-from .options import DEFAULT_MODEL, GpuOption, ModelOption, ThresholdOption, open_linker
+from .options import DEFAULT_MODEL, FeedbackOption, GpuOption, ModelOption, ThresholdOption, open_feedback, open_linker
 
 
 def table(
@@ -50,6 +50,7 @@ def table(
         bool, typer.Option(help="Keep text that starts with = + - or @ as text in CSV, TSV and xlsx.")
     ] = True,
     processes: Annotated[int, typer.Option(min=1, max=60, help="Link in this many processes.")] = 1,
+    feedback: FeedbackOption = None,
     model: ModelOption = DEFAULT_MODEL,
     threshold: ThresholdOption = None,
     gpu_id: GpuOption = -1,
@@ -58,7 +59,7 @@ def table(
     columns, layout = MentionColumns(column, age_column, sex_column, encounter_column), Layout(split, alternatives)
     if column is None and columns.named:
         raise NclError("The column of diagnoses is not named; add --column.")
-    check_destination(output, [file])
+    check_destination(output, [file, feedback] if feedback else [file])
     new_writer = partial(TableWriter, added=layout.columns, output=output, asked=output_format)
     new_linker = partial(open_linker, model, gpu_id=gpu_id, threshold=threshold)
     total = None
@@ -66,11 +67,11 @@ def table(
         with open_table(file, columns.named, sheet=sheet) as source:
             total = _check_rows(source, columns, new_writer(source))
     with open_table(file, columns.named, sheet=sheet) as source, _exiting_on_termination():
-        writer, linker, summary = new_writer(source), new_linker(), Summary()
+        writer, linker, store, summary = new_writer(source), new_linker(), open_feedback(feedback), Summary()
         code_batches: Callable[..., Iterable] = (
-            partial(map, CellCoder(linker, layout))
+            partial(map, CellCoder(linker, layout, store))
             if processes == 1
-            else partial(code_in_processes, open_linker=new_linker, layout=layout, processes=processes)
+            else partial(code_in_processes, open_linker=new_linker, layout=layout, feedback=store, processes=processes)
         )
         # A bar would be drawn among the rows.
         shows_rows = str(output) == STANDARD_STREAM and sys.stdout.isatty()

@@ -1,9 +1,11 @@
 """From the mentions of cells to the `ncl_` cells of their rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
+from ..feedback.attached import Feedback
 from ..formats.rows import AddedColumns
 from ..link import Link
 from ..linker import Linker
@@ -46,21 +48,22 @@ class Layout:
 
 
 class CellCoder:
-    def __init__(self, linker: Linker, layout: Layout) -> None:
-        self._linker, self._splitter, self._layout = linker, Splitter(linker), layout
+    def __init__(self, linker: Linker, layout: Layout, feedback: Feedback | None = None) -> None:
+        self._splitter, self._layout, self._counts_repeats = Splitter(linker), layout, feedback is not None
+        self._link: Callable[[Sequence[Mention]], Iterator[Link]] = (
+            linker.link if feedback is None else partial(feedback.link, linker)
+        )
 
     def __call__(self, mentions: Sequence[Mention]) -> list[CodedCell]:
-        distinct = list(dict.fromkeys(mentions))
+        asked = mentions if self._counts_repeats else list(dict.fromkeys(mentions))
         if self._layout.split:
-            links = self._splitter.link_each(distinct)
+            links = self._splitter.link_each(asked, self._link)
         else:
             links = [
                 [replace(link, needs_review=True, reason=SEVERAL_DIAGNOSES) if has_several else link]
-                for link, has_several in zip(
-                    self._linker.link(distinct), self._splitter.have_several(distinct), strict=True
-                )
+                for link, has_several in zip(self._link(asked), self._splitter.have_several(asked), strict=True)
             ]
-        coded = {mention: list(map(self._cells, each)) for mention, each in zip(distinct, links, strict=True)}
+        coded = {mention: list(map(self._cells, each)) for mention, each in zip(asked, links, strict=True)}
         return [coded[mention] for mention in mentions]
 
     def _cells(self, link: Link) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Telling a cell with several diagnoses ("HTN, CKD 3") from one diagnosis with punctuation ("diabetes, type 2")."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
@@ -32,11 +32,13 @@ class Splitter:
         diagnoses = self._diagnoses(mention.text for mention in mentions)
         return [len(diagnoses[mention.text]) > 1 for mention in mentions]
 
-    def link_each(self, mentions: Sequence[Mention]) -> list[list[Link]]:
+    def link_each(
+        self, mentions: Sequence[Mention], link: Callable[[list[Mention]], Iterator[Link]]
+    ) -> list[list[Link]]:
         """For each mention, a Link for each of its diagnoses, whose `text` is as it was typed."""
         diagnoses = self._diagnoses(mention.text for mention in mentions)
         parts = {text: _parts(text, pieces) for text, pieces in diagnoses.items()}
-        links = self._linker.link([replace(each, text=part.wording) for each in mentions for part in parts[each.text]])
+        links = link([replace(each, text=part.wording) for each in mentions for part in parts[each.text]])
         return [[_link_of_part(next(links), part) for part in parts[each.text]] for each in mentions]
 
     def _diagnoses(self, texts: Iterable[str]) -> dict[str, list[Piece]]:

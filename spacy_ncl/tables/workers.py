@@ -10,6 +10,7 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
 from ..errors import NclError
+from ..feedback.attached import Feedback
 from ..linker import Linker
 from ..mention import Mention
 from .coder import CellCoder, CodedCell, Layout
@@ -18,11 +19,15 @@ _coder: CellCoder
 
 
 def code_in_processes(
-    batches: Iterable[list[Mention]], open_linker: Callable[[], Linker], layout: Layout, processes: int
+    batches: Iterable[list[Mention]],
+    open_linker: Callable[[], Linker],
+    layout: Layout,
+    feedback: Feedback | None,
+    processes: int,
 ) -> Iterator[list[CodedCell]]:
     """In order, and reading only as far ahead as keeps the processes busy."""
     # Forking is unsafe once Arrow, the progress bar or a GPU has started threads.
-    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start, (open_linker, layout))
+    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start, (open_linker, layout, feedback))
     waiting: deque[Future[list[CodedCell]]] = deque()
     try:
         for batch in batches:
@@ -37,12 +42,12 @@ def code_in_processes(
         pool.shutdown(cancel_futures=True)
 
 
-def _start(open_linker: Callable[[], Linker], layout: Layout) -> None:
+def _start(open_linker: Callable[[], Linker], layout: Layout, feedback: Feedback | None) -> None:
     global _coder
     # Ctrl-C reaches every process, and the parent deals with it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    _coder = CellCoder(open_linker(), layout)
+    _coder = CellCoder(open_linker(), layout, feedback)
 
 
 def _end_with_parent() -> None:
