@@ -98,7 +98,9 @@ def test_pool_review_retrain_relink_by_keyboard(sign_in, store):
     page.keyboard.press("[")
     expect(page.get_by_role("button", name="Retrain", exact=True)).to_be_focused()
     page.keyboard.press("Enter")
-    expect(page.locator(".model")).to_contain_text("Model 1 In use", timeout=600_000)
+    outcome = page.locator(".model, #training-text.problem")
+    outcome.wait_for(timeout=600_000)
+    expect(outcome).to_contain_text("Model 1 In use")
     assert codes(linker, "severe zorvex", "ckd 5") == ["I10", "N18.5"]
     page.get_by_role("button", name="Report").click()
     expect(page.frame_locator("#report").locator("svg").last).to_contain_text("zorvex")

@@ -5,12 +5,10 @@ from dataclasses import replace
 from ..bundle import Bundle
 from ..link import Candidate, Link
 from ..linker import Linker
-from ..mention import ENCOUNTERS, Mention
+from ..mention import Mention
 from ..ontology.defaults import best_title, distinguishing_tokens
 from ..text.assertion import assertion_of_title
 from ..text.triggers import PRESENT
-
-_ENCOUNTER_WORDS = frozenset(ENCOUNTERS.values())
 
 
 def with_answer(link: Link, code: str | None, patient: Mention | None, linker: Linker) -> Link:
@@ -48,8 +46,8 @@ def _for_patient(code: str, patient: Mention, bundle: Bundle) -> str | None:
     if fitting is None:
         return None
     extensions, stated = ontology._extensions(fitting), distinguishing_tokens([extension.title] if extension else [])
-    if patient.encounter and stated & _ENCOUNTER_WORDS - {patient.encounter}:
-        stated, extension = stated - _ENCOUNTER_WORDS | {patient.encounter}, None
+    if patient.encounter:
+        extensions = tuple(each for each in extensions if patient.encounter in each.title) or extensions
     if extension not in extensions:
         extension = extensions[best_title([each.title for each in extensions], stated)] if extensions else None
     return ontology._spell(fitting, extension)[0]

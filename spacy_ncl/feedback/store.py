@@ -56,7 +56,6 @@ CREATE TABLE models (
     answers INTEGER NOT NULL,
     state TEXT NOT NULL CHECK (state IN ('promoted', 'rejected', 'rolled_back')),
     summary TEXT NOT NULL,
-    figures TEXT NOT NULL,
     made_at TEXT NOT NULL
 );
 PRAGMA application_id = {_APPLICATION_ID};

@@ -1,6 +1,5 @@
 """When to retrain, and which model is in use afterwards."""
 
-import json
 import os
 import shutil
 import sqlite3
@@ -66,8 +65,8 @@ class Controller:
                 state = "promoted" if outcome.passed else "rejected"
                 base = (fingerprint(self._base), self._base.ontology.system)
                 db.execute(
-                    "INSERT INTO models VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    (number, *base, revision, len(answers), state, outcome.summary, json.dumps(outcome.figures), now()),
+                    "INSERT INTO models VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                    (number, *base, revision, len(answers), state, outcome.summary, now()),
                 )
         return Retrained(number, folder, outcome.passed, outcome.summary)
 
