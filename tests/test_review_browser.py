@@ -74,6 +74,7 @@ def test_pool_review_retrain_relink_by_keyboard(sign_in, store):
     expect(page.get_by_role("option").nth(1)).to_contain_text("N17-N19 Acute kidney failure and chronic")
     answer(page, "N18.3", "2")
 
+    answer(page, "zorvex", "")  # The linker abstained, so a stray Enter chooses nothing.
     answer(page, "zorvex", "I10.99")
     expect(page.locator("#problem")).to_contain_text("I10.99 is not a code")
     page.keyboard.press("Escape")

@@ -184,8 +184,8 @@ async function find() {
   const { item, view } = state;
   if (isByNumber(text)) {
     const rows = choicesFor(item);
-    // With no candidates, Enter alone must not mean "not a diagnosis".
-    const first = rows.length > 1 && !item.answers.length ? 0 : -1;
+    // Enter alone only confirms a code that the linker itself gave.
+    const first = rows.length > 1 && !item.answers.length && !item.doubts.includes("abstained") ? 0 : -1;
     const numbered = text === "0" ? rows.length - 1 : Number(text) < rows.length ? Number(text) - 1 : -1;
     return drawRows(text, rows, text ? numbered : first);
   }
