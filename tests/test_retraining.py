@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from conftest import link_one, make_linker
+from conftest import ROOT, link_one, make_linker
 
 from spacy_ncl import NclError
 from spacy_ncl.bundle import CARD, Bundle, locate
@@ -69,7 +69,7 @@ def test_sound_answers_pass_every_check(retrained):
     passed, _, figures = retrained.outcome
     assert passed
     assert (figures["answers"], figures["taught"]) == (len(ANSWERS), len(ANSWERS) - 1)
-    assert list(figures["checks"]) == ["taught", "held_out", "general", "nearby", "not_diagnoses"]
+    assert {"taught", "held_out", "general", "nearby", "not_diagnoses"} <= set(figures["checks"])
     assert figures["checks"]["held_out"]["after"] > figures["checks"]["held_out"]["before"]
 
 
@@ -93,15 +93,14 @@ def test_the_vectors_learn_and_not_only_the_index(base, retrained):
 
 
 def test_other_wordings_keep_their_codes(retrained, linker):
-    rows = (Path(__file__).parent / "coding_cases.tsv").read_text("utf8").splitlines()
-    texts = [row.split("\t")[rows[0].split("\t").index("text")] for row in rows[1:]]
+    texts = [row.split("\t")[0] for row in (ROOT / "tests/coding_cases.tsv").read_text("utf8").splitlines()[2:]]
     pairs = zip(linker.link(texts), retrained.linker.link(texts), strict=True)
     kept = [before.code == after.code for before, after in pairs if before.confidence > 0.7]
     assert len(kept) > 20 and all(kept)
 
 
-def test_a_taught_non_diagnosis_gets_no_code(retrained):
-    assert not Bundle.read(locate("icd10cm")).rules.is_no_diagnosis("fnarp wexley")
+def test_a_taught_non_diagnosis_gets_no_code(base, retrained):
+    assert not base.rules.is_no_diagnosis("fnarp wexley")
     assert link_one(retrained.linker, "Fnarp Wexley").confidence == 0
 
 

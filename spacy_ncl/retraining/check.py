@@ -7,16 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from ..bundle import Bundle
+from ..link import Candidate
 from ..linker import Linker, Settings
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
 from .lessons import Answer, family_of
-from .rehearsal import exposures, is_reserved, known_examples, make_varier
+from .rehearsal import exposures, is_reserved, make_varier, still_true
 
 # A text with the family that it should be linked to.
 Probe = tuple[str, int]
 
 _MOST_PROBES = 2000
 _LEAST_LEARNED = 0.7
+_FAIR_GUESS = 0.5
+_FEWEST_GUESSES = 20
+_LEAST_PLAUSIBLE = 1 / 3
 _LOSS_IN_GENERAL = 0.01
 _LOSS_NEARBY = 0.02
 _LOSS_OF_ABSTENTIONS = 0.03
@@ -53,9 +57,23 @@ def check_held_out(base: Bundle, trial: Bundle, held_out: Mapping[Answer, Exampl
     return Comparison("held_out", title, len(probes), int(before.sum()), int(after.sum()), needed)
 
 
+def check_plausible(base: Bundle, new: Bundle, taught: Mapping[Answer, Example], seed: int) -> list[Comparison]:
+    """A model learns nonsense as readily as sense. But real corrections seldom leave a fair guess's categories."""
+    texts = [text for text, family in _probes_of(taught, seed) if family != NOT_A_DIAGNOSIS]
+    pairs = zip(base.stage(_linker).link(texts), new.stage(_linker).link(texts), strict=True)
+    stayed = [
+        not _categories(after.candidates[:1]).isdisjoint(_categories(before.candidates))
+        for before, after in pairs
+        if before.confidence >= _FAIR_GUESS
+    ]
+    rows, title = len(stayed), "Fair guesses that stay in a candidate's category"
+    comparison = Comparison("plausible", title, rows, rows, sum(stayed), int(_LEAST_PLAUSIBLE * rows))
+    return [comparison] if rows >= _FEWEST_GUESSES else []
+
+
 def check_memory(base: Bundle, new: Bundle, lessons: Sequence[Example], seed: int) -> list[Comparison]:
     """On wordings that were not rehearsed. They are reworded, since the index would find an alias whatever was lost."""
-    rng, known = random.Random(seed), base.stage(known_examples)
+    rng, known = random.Random(seed), still_true(base, lessons)
     reserved, varier = list(filter(is_reserved, known)), make_varier(base, known, seed)
     is_coded = np.array([example.family != NOT_A_DIAGNOSIS for example in reserved])
     weights = np.array([example.weight for example in reserved])
@@ -79,7 +97,7 @@ def check_memory(base: Bundle, new: Bundle, lessons: Sequence[Example], seed: in
     comparisons = []
     for name, title, chances, loss in kinds:
         if chances.any():
-            count = min(_MOST_PROBES, np.count_nonzero(chances))
+            count = min(_MOST_PROBES, int(np.count_nonzero(chances)))
             probes = list(map(reworded, rng.choices(reserved, chances.tolist(), k=count)))
             before, after = (int(_right(each, probes).sum()) for each in (base, new))
             comparisons.append(Comparison(name, title, count, before, after, before - max(1, int(loss * count))))
@@ -95,6 +113,10 @@ def _right(bundle: Bundle, probes: Sequence[Probe]) -> np.ndarray:
     """An abstention is right only on what is no diagnosis. Side and extension come from rules, and are not judged."""
     links = bundle.stage(_linker).link(text for text, _ in probes)
     return np.array([family_of(bundle, link.code) for link in links]) == [family for _, family in probes]
+
+
+def _categories(candidates: Sequence[Candidate]) -> set[str]:
+    return {candidate.code.split(".")[0] for candidate in candidates}
 
 
 def _linker(bundle: Bundle) -> Linker:

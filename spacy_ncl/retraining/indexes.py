@@ -9,9 +9,6 @@ from ..storage import Arrays, prefixed
 from ..text.vocabulary import UNKNOWN
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
 from ..training.indexing import Indexer
-import os
-
-FREQ = float(os.environ.get("FREQ", 0))
 
 
 def index_parts(bundle: Bundle, known: Sequence[Example], lessons: Sequence[Example]) -> dict[str, Arrays]:
@@ -37,5 +34,4 @@ def _commonness(bundle: Bundle, lessons: Sequence[Example]) -> np.ndarray:
     families = families.astype(np.int64)
     tallies = np.expm1(2 * commonness[families, 1:3].astype(np.float64)) + counts[:, None]
     commonness[families, 1:3] = np.log1p(tallies) / 2
-    commonness[families, 0] = np.maximum(commonness[families, 0], FREQ / 2)
     return commonness

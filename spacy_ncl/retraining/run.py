@@ -10,7 +10,7 @@ from ..errors import NclError
 from ..feedback.retrained import MODEL, REPORT
 from ..storage import replacing
 from ..training.corpus import Example
-from .check import Comparison, check_held_out, check_memory, check_taught
+from .check import Comparison, check_held_out, check_memory, check_plausible, check_taught
 from .lessons import Answer, teachable
 from .report import render_report
 from .teach import teach
@@ -54,7 +54,8 @@ def retrain(
     progress(f"Learning {len(taught):,} answers")
     new, lessons = teach(base, taught, seed), list(taught.values())
     progress("Checking the new model")
-    comparisons = [check_taught(base, new, taught, seed), *trial, *check_memory(base, new, lessons, seed)]
+    comparisons = [check_taught(base, new, taught, seed), *trial, *check_plausible(base, new, taught, seed)]
+    comparisons += check_memory(base, new, lessons, seed)
     outcome = _outcome(len(answers), len(taught), comparisons)
     progress("Writing the model and its report")
     report = render_report(outcome.summary.splitlines()[0], comparisons, base, new, lessons)

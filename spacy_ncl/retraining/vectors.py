@@ -17,7 +17,7 @@ from ..ragged import look_up, starts_of
 from ..storage import Arrays
 from ..text.cues import head_length, mark_negated
 from ..training.corpus import Example
-from ..training.vectors import Table, VectorSettings, csr, product, quantise_rows
+from ..training.vectors import Table, csr, product, quantise_rows
 
 # Words with their family.
 Drill = tuple[list[str], int]
@@ -25,6 +25,9 @@ Drill = tuple[list[str], int]
 
 @dataclass(frozen=True)
 class TuningSettings:
+    """Chosen on the dev files of CodiEsp and eICU."""
+
+    # In each step: lessons, known examples, and rival concepts for each lesson.
     batch_size: int = 96
     rehearsed: int = 256
     mined: int = 6
@@ -35,10 +38,10 @@ class TuningSettings:
     pair: float = 0.7
     gram: float = 0.5
     concept: float = 0.04
+    # The weights of the losses that keep a rehearsed example's scores, and its vector, as they were.
     rehearsal: float = 1.0
     anchor: float = 3.0
-    prior: float = 0.0
-    sharpness: float = VectorSettings.sharpness
+    sharpness: float = 28.0
     drills_per_lesson: int = 20
     fewest_steps: int = 60
     # Bounds the time, however many answers there are.
@@ -51,8 +54,10 @@ class TuningSettings:
 class Tuner:
     """Learns a change to each vector that the lessons touch. Words, pairs and grams are rows of one table."""
 
-    def __init__(self, bundle: Bundle, lessons: Sequence[Example], first_new_word: int, settings: TuningSettings):
-        self._settings, self._vocabulary, self._first_new_word = settings, bundle.vocabulary, first_new_word
+    def __init__(
+        self, bundle: Bundle, lessons: Sequence[Example], first_new_word: int, settings: TuningSettings
+    ) -> None:
+        self._settings, self._vocabulary = settings, bundle.vocabulary
         arrays, space = bundle["vectors"], bundle.stage(VectorSpace)
         self._arrays = arrays
         ids, rows, _ = self._flatten([lesson.words for lesson in lessons])
@@ -66,6 +71,7 @@ class Tuner:
         self._device = self._changes.weights.device
         self._start = torch.from_numpy(np.concatenate([words, pairs, grams])).to(self._device)
 
+        # Row by row, how much of each change it takes. A row that no lesson touches takes none.
         freedom = np.zeros(len(self._start), np.float32)
         freedom[ids] = np.where(ids < first_new_word, settings.old_word, 1.0)
         freedom[self._first_pair + self._pair_keys.searchsorted(taught_pairs)] = settings.pair
@@ -82,8 +88,9 @@ class Tuner:
         self._is_taught = np.zeros(len(self._concepts), bool)
         self._is_taught[[lesson.family for lesson in lessons]] = True
         self._neighbours = NearestNeighbours(space.concepts, self._device)
-        c = bundle["profiles"]["commonness"][:, 1].astype(np.float32) * 2 * settings.prior
-        self._offsets = torch.from_numpy(np.append(c, np.median(c)))
+        # As in the first training, how common a family is goes into its logit, and so stays out of the vectors.
+        log_aliases = 2 * bundle["profiles"]["commonness"][:, 1].astype(np.float32)
+        self._offsets = torch.from_numpy(np.append(log_aliases, np.median(log_aliases))).to(self._device)
 
     def step(self, drills: Sequence[Drill], rehearsed: Sequence[Drill], progress: float) -> None:
         settings, taught = self._settings, len(drills)

@@ -20,11 +20,6 @@ from ..text.vocabulary import UNKNOWN, Vocabulary
 from ..training.corpus import Example
 from ..training.vectors import quantise_rows
 
-_SHARED_PREFIX = 3
-import os
-
-MODE = os.environ.get("MODE", "help")
-
 
 def add_words(bundle: Bundle, lessons: Sequence[Example]) -> Bundle:
     """New words go last, so that every old word and term keeps its number. The indexes must be rebuilt afterwards."""
@@ -69,10 +64,6 @@ def _original(bundle: Bundle, speller: Speller, word: str, families: set[int]) -
     if term < 0:
         return UNKNOWN
     keys = np.array([family * vocabulary.term_count + term for family in families])
-    if MODE == "all":
-        return original
-    if MODE == "none":
-        return UNKNOWN
     return original if look_up(bundle["profiles"]["keys"], keys)[1].any() else UNKNOWN
 
 
