@@ -1,8 +1,7 @@
 """From the mentions of cells to the `ncl_` cells of their rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from ..feedback.attached import Feedback
@@ -49,19 +48,16 @@ class Layout:
 
 class CellCoder:
     def __init__(self, linker: Linker, layout: Layout, feedback: Feedback | None = None) -> None:
-        self._splitter, self._layout, self._counts_repeats = Splitter(linker), layout, feedback is not None
-        self._link: Callable[[Sequence[Mention]], Iterator[Link]] = (
-            linker.link if feedback is None else partial(feedback.link, linker)
-        )
+        self._splitter, self._layout, self._counts_repeats = Splitter(linker, feedback), layout, feedback is not None
 
     def __call__(self, mentions: Sequence[Mention]) -> list[CodedCell]:
         asked = mentions if self._counts_repeats else list(dict.fromkeys(mentions))
         if self._layout.split:
-            links = self._splitter.link_each(asked, self._link)
+            links = self._splitter.link_parts(asked)
         else:
             links = [
                 [replace(link, needs_review=True, reason=SEVERAL_DIAGNOSES) if has_several else link]
-                for link, has_several in zip(self._link(asked), self._splitter.have_several(asked), strict=True)
+                for link, has_several in self._splitter.link_whole(asked)
             ]
         coded = {mention: list(map(self._cells, each)) for mention, each in zip(asked, links, strict=True)}
         return [coded[mention] for mention in mentions]
