@@ -148,11 +148,11 @@ def test_the_table_command_counts_rows_and_follows_answers(store, tmp_path, opti
 
 def test_the_notes_command_pools_and_follows_answers(store, tmp_path):
     give(store, {"hyperkalemia": "E87.6"})
-    (tmp_path / "note.txt").write_text("Has ckd 5. No hyperkalemia. FHx: asthma.")
+    (tmp_path / "note.txt").write_text("Has ckd 5. No hyperkalemia. Hx of stroke.")
     output = cli("notes", tmp_path / "note.txt", "--feedback", store, "--threshold", 1, "--format", "csv")
     assert re.search(r"hyperkalemia.*E87\.6", output) and "negated" in output
-    # It is pooled as it was read, so that its answer will not hold for the patient's own asthma.
-    assert "family history of asthma" in pending(store)
+    # It is pooled as it was read, so that its answer will not hold for a stroke that is acute.
+    assert "history of stroke" in pending(store)
 
 
 @pytest.mark.parametrize("command", ["table", "notes"])
