@@ -70,7 +70,7 @@ class Feedback:
     def linker(self, base: Linker) -> Linker:
         """Catches up with the store, and gives the linker of the model that is promoted in place of `base`."""
         if self._process != os.getpid():  # The backlog is the parent's to write, and its lock may be held.
-            self._lock, self._backlog, self._process = threading.Lock(), {}, os.getpid()
+            self._lock, self._backlog, self._faults, self._process = threading.Lock(), {}, set(), os.getpid()
         with self._lock:
             if self._system != base.bundle.ontology.system:
                 self._system, self._revision, self._verdicts, self._backlog = base.bundle.ontology.system, 0, {}, {}
