@@ -179,8 +179,9 @@ def main() -> None:
     print_table(results)
     plot(results, arguments.plot)
     pool = chosen[0].folds[0].pool
-    for count in (100, len(pool)):
-        time_retraining(model, random.Random(0).sample(pool, count))
+    time_retraining(model, random.Random(0).sample(pool, 100))
+    # More answers than the steps are bounded at. The model knows the forms already, so only the time tells anything.
+    time_retraining(model, [*pool, *answerable(arguments.data / "icd10cm/train/va_forms.tsv", base).values()])
 
 
 if __name__ == "__main__":

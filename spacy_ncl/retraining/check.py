@@ -44,7 +44,7 @@ class Comparison(NamedTuple):
 def check_taught(base: Bundle, new: Bundle, taught: Mapping[Answer, Example], seed: int) -> Comparison:
     probes = _probes_of(taught, seed)
     before, after = (int(_right(each, probes).sum()) for each in (base, new))
-    needed = max(before, round(_LEAST_LEARNED * len(probes)))
+    needed = max(_less(before, _LOSS_IN_GENERAL, len(probes)), round(_LEAST_LEARNED * len(probes)))
     return Comparison("taught", "Answers that it was taught", len(probes), before, after, needed)
 
 
@@ -100,8 +100,13 @@ def check_memory(base: Bundle, new: Bundle, lessons: Sequence[Example], seed: in
             count = min(_MOST_PROBES, int(np.count_nonzero(chances)))
             probes = list(map(reworded, rng.choices(reserved, chances.tolist(), k=count)))
             before, after = (int(_right(each, probes).sum()) for each in (base, new))
-            comparisons.append(Comparison(name, title, count, before, after, before - max(1, int(loss * count))))
+            comparisons.append(Comparison(name, title, count, before, after, _less(before, loss, count)))
     return comparisons
+
+
+def _less(right: int, share: float, rows: int) -> int:
+    """One row may always go, as two answers can contradict each other."""
+    return right - max(1, int(share * rows))
 
 
 def _probes_of(answers: Mapping[Answer, Example], seed: int) -> list[Probe]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..bundle import Bundle
 from ..candidates.vectors import VectorSpace
+from ..text.spelling import Speller
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
 
 _SHOWN = 10
@@ -31,7 +32,7 @@ def concept_moves(base: Bundle, new: Bundle, lessons: Sequence[Example]) -> list
 
 
 def word_moves(base: Bundle, new: Bundle, lessons: Sequence[Example]) -> list[Move]:
-    """Of the words that say something. One that the base lacked starts from the vector of its letters."""
+    """Short words and stop words are left out, as they move far and mean little."""
     vocabulary = new.vocabulary
     words = sorted({word for lesson in lessons for word in lesson.words if word.isalpha() and len(word) > 3})
     words = [word for word in words if vocabulary.terms[vocabulary.encode([word])[0]] >= 0]
@@ -47,8 +48,15 @@ def nearest_concept(bundle: Bundle, vector: np.ndarray) -> Move:
 
 
 def _word_vector(bundle: Bundle, word: str) -> np.ndarray:
+    """As a linker reads the word: an unknown one is corrected, or else is the vector of its letters."""
     space, ids = bundle.stage(VectorSpace), bundle.vocabulary.ids
-    return _units(space.rows("words", np.array([ids[word]]))[0] if word in ids else space.spell(word))
+    read = [word] if word in ids else bundle.stage(_speller).correct(word)
+    vectors = [space.rows("words", np.array([ids[each]]))[0] if each in ids else space.spell(each) for each in read]
+    return _units(np.sum(vectors, 0))
+
+
+def _speller(bundle: Bundle) -> Speller:
+    return Speller(bundle.vocabulary)
 
 
 def _code(bundle: Bundle, family: int) -> str:

@@ -21,6 +21,7 @@ body {{ font: 15px/1.45 system-ui, sans-serif; color: #1c2833; background: #fff;
 table {{ border-collapse: collapse; width: 100%; margin: 12px 0; font-size: 14px; }}
 th, td {{ text-align: left; vertical-align: top; padding: 4px 8px; border-bottom: 1px solid #d5d8dc; }}
 svg {{ width: 100%; border: 1px solid #d5d8dc; }}
+text {{ paint-order: stroke; stroke: #fff; stroke-width: 3px; }}
 </style>
 <h1>Retraining report</h1>
 <p>{headline}</p>
