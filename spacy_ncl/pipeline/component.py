@@ -1,6 +1,7 @@
 """The `ncl_linker` component."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,9 @@ from ..bundle import Bundle
 from ..comaid.objective import loss_and_gradient
 from ..comaid.wrapper import wrap
 from ..errors import NclError
-from ..link import NIL, Link
+from ..feedback.attached import Feedback
+from ..feedback.pooling import MAX_LOSS, MIN_SPREAD, PoolingRule
+from ..link import CONFIDENT, NIL, Link
 from ..linker import MAX_CHARACTERS, Settings
 from ..mention import Mention
 from ..ontology.tree import Ontology
@@ -133,6 +136,7 @@ class NclLinker(TrainablePipe):
         self._spans_key, self._ent_labels = spans_key, ent_labels
         self._extension, self._set_kb_id = extension_name, set_kb_id
         self._assessors, self._has_gradient = assessors, False
+        self._feedback: Feedback | None = None
         extension.register(extension_name)
 
     @property
@@ -143,7 +147,28 @@ class NclLinker(TrainablePipe):
         """One Link for each string or Mention, lazily and in order."""
         if isinstance(mentions, str | Mention):
             raise NclError("link() takes a list of mentions, not one string; write link([text]).")
-        return self._slot.linker.link(mentions)
+        linker = self._slot.linker
+        return linker.link(mentions) if self._feedback is None else self._feedback.link(linker, mentions)
+
+    def use_feedback(
+        self,
+        path: str | Path | None,
+        *,
+        min_confidence: float = CONFIDENT,
+        max_loss: float = MAX_LOSS,
+        min_spread: float = MIN_SPREAD,
+        context: int = 0,
+    ) -> None:
+        """Pools uncertain links in the store at `path`, and follows its answers and its promoted model.
+
+        `context` is the number of tokens to keep on either side of a span. A `path` of None detaches the store.
+        """
+        checks.check_number("min_confidence", min_confidence, 0, 1)
+        checks.check_number("max_loss", max_loss, 0)
+        checks.check_number("min_spread", min_spread, 0)
+        checks.check_integer("context", context, 0, 100)
+        rule = PoolingRule(min_confidence, max_loss, min_spread)
+        self._feedback = None if path is None else Feedback(path, rule, context=context)
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
         for docs in minibatch(stream, size=batch_size):
@@ -259,4 +284,14 @@ class NclLinker(TrainablePipe):
         return [span for _, span in self._numbered_spans(doc)]
 
     def _link_spans(self, spans: list[Span]) -> list[Link]:
-        return link_spans(spans, self.link, self._assessors.factories()) if spans else []
+        if not spans:
+            return []
+        link: Callable[[Iterable[str]], Iterator[Link]] = self.link
+        if (feedback := self._feedback) and feedback.context:
+            contexts = [_around(span, feedback.context) for span in spans]
+            link = partial(feedback.link, self._slot.linker, contexts=contexts)
+        return link_spans(spans, link, self._assessors.factories())
+
+
+def _around(span: Span, tokens: int) -> tuple[str, str]:
+    return span.doc[max(span.start - tokens, 0) : span.start].text, span.doc[span.end : span.end + tokens].text

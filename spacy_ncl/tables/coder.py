@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..feedback.attached import Feedback
 from ..formats.rows import AddedColumns
 from ..link import Link
 from ..linker import Linker
@@ -46,19 +47,19 @@ class Layout:
 
 
 class CellCoder:
-    def __init__(self, linker: Linker, layout: Layout) -> None:
-        self._splitter, self._layout = Splitter(linker), layout
+    def __init__(self, linker: Linker, layout: Layout, feedback: Feedback | None = None) -> None:
+        self._splitter, self._layout, self._counts_repeats = Splitter(linker, feedback), layout, feedback is not None
 
     def __call__(self, mentions: Sequence[Mention]) -> list[CodedCell]:
-        distinct = list(dict.fromkeys(mentions))
+        asked = mentions if self._counts_repeats else list(dict.fromkeys(mentions))
         if self._layout.split:
-            links = self._splitter.link_parts(distinct)
+            links = self._splitter.link_parts(asked)
         else:
             links = [
                 [replace(link, needs_review=True, reason=SEVERAL_DIAGNOSES) if has_several else link]
-                for link, has_several in self._splitter.link_whole(distinct)
+                for link, has_several in self._splitter.link_whole(asked)
             ]
-        coded = {mention: list(map(self._cells, each)) for mention, each in zip(distinct, links, strict=True)}
+        coded = {mention: list(map(self._cells, each)) for mention, each in zip(asked, links, strict=True)}
         return [coded[mention] for mention in mentions]
 
     def _cells(self, link: Link) -> dict[str, Any]:

@@ -1,0 +1,57 @@
+"""Teaches a model labelled wordings, from nothing but the model itself."""
+
+import random
+from collections.abc import Mapping
+
+from ..bundle import Bundle
+from ..storage import Arrays, pack_json, unpack_json
+from ..training.corpus import NOT_A_DIAGNOSIS, Example
+from .indexes import index_parts
+from .lessons import Answer
+from .rehearsal import Rehearsal, make_varier, still_true
+from .vectors import Drill, Tuner, TuningSettings
+from .vocabulary import add_words
+
+_SETTINGS = TuningSettings()
+
+
+def teach(base: Bundle, taught: Mapping[Answer, Example], seed: int, settings: TuningSettings = _SETTINGS) -> Bundle:
+    """A new model that knows these wordings and their like. It holds their text."""
+    lessons = list(taught.values())
+    if not lessons:
+        return base
+    known, grown = still_true(base, lessons), add_words(base, lessons)
+    parts = index_parts(grown, known, lessons) | {
+        "vectors": _tuned_vectors(base, grown, known, lessons, seed, settings),
+        "rules": _rules(base, taught),
+    }
+    # The base's figures were not measured on this model.
+    return grown.replace(parts, metrics=None, answers_taught=base.meta.get("answers_taught", 0) + len(lessons))
+
+
+def _tuned_vectors(
+    base: Bundle, grown: Bundle, known: list[Example], lessons: list[Example], seed: int, settings: TuningSettings
+) -> Arrays:
+    rng, rehearsal = random.Random(seed), Rehearsal(base, known, lessons, seed)
+    varier = make_varier(base, [*known, *lessons], seed)
+
+    def vary(example: Example) -> Drill:
+        if example.family == NOT_A_DIAGNOSIS:
+            return example.words, example.family
+        # Only everyday wordings are given causes and "history of".
+        return varier.vary(example._replace(source="lexicon") if example.source == "labelled" else example)
+
+    tuner, steps = Tuner(grown, lessons, len(base.vocabulary), settings), settings.steps(len(lessons))
+    for step in range(steps):
+        drills, rehearsed = rng.choices(lessons, k=settings.batch_size), rehearsal.draw(settings.rehearsed)
+        tuner.step(list(map(vary, drills)), list(map(vary, rehearsed)), step / steps)
+    return tuner.export()
+
+
+def _rules(bundle: Bundle, answers: Mapping[Answer, Example]) -> Arrays:
+    """The list of non-diagnoses overrides every score, so it must agree with the answers."""
+    tables = unpack_json(bundle["rules"]["tables"])
+    coded = {text.strip(" .").lower() for text, code in answers if code is not None}
+    uncoded = {text.strip(" .").lower() for text, code in answers if code is None}
+    tables["not_diagnoses"] = sorted({*tables["not_diagnoses"], *uncoded} - coded)
+    return bundle["rules"] | {"tables": pack_json(tables)}
