@@ -45,6 +45,8 @@ def test_nine_in_ten_of_the_kinds_of_case_are_right(linker):
         ("cholelithiasis without evidence of cholecystitis", "K80.20", (), ()),
         ("ALL", "C91.00", (), ()),
         ("all", None, (), ()),
+        ("hours", None, (), ()),
+        ("thought", None, (), ()),
         ("h/o left breast cancer", "Z85.3", (), ()),
         ("prostate cancer, history of", "Z85.46", (), ()),
         ("mother had breast cancer", "Z80.3", (), ()),

@@ -7,7 +7,7 @@ from ..candidates.protocol import EMPTY, Proposals
 from ..comaid.scoring import Scorer
 from ..storage import Arrays
 from ..text.query import Batch
-from .calibration import calibrate, evidence
+from .calibration import calibrate, evidence, fragment_penalty
 from .features import FEATURES, Features
 from .protocol import Ranking, reweigh, softmax
 
@@ -60,7 +60,8 @@ class LearnedRanker:
             losses[cells] = self._bundle.stage(Scorer).losses([batch.queries[row].ids for row in rows], concepts)
             power, weight = self._weights["comaid"]
             probabilities[cells] = reweigh(probabilities[cells], -weight * losses[cells], power)
-        return Ranking(probabilities, losses, (evidence(features) * self._weights["evidence"][:, None, None]).sum(0))
+        support = (evidence(features) * self._weights["evidence"][:, None, None]).sum(0)
+        return Ranking(probabilities, losses, support - fragment_penalty(batch, features))
 
     def calibrate(self, probabilities: np.ndarray, support: np.ndarray) -> np.ndarray:
         return calibrate(probabilities, support, *self._weights["calibration"])
