@@ -14,7 +14,7 @@ demo: .venv/.installed
 		"hx of breast cancer" "Alzheimer's" "metformin 500 mg"
 
 test: .venv/.installed
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
 
 test-spark: .venv/.installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[spark]"
@@ -24,7 +24,7 @@ test-spark: .venv/.installed
 test-medspacy:
 	$(PYTHON) -m venv .venv-medspacy
 	.venv-medspacy/bin/python -m pip install --quiet --constraint constraints.txt --editable . \
-		medspacy==1.3.1 spacy==3.7.5 pytest hypothesis
+		medspacy==1.3.1 spacy==3.7.5 pytest pytest-xdist hypothesis
 	.venv-medspacy/bin/python -m pytest -m medspacy tests/test_medspacy.py
 
 benchmark: .venv/.installed

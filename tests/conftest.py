@@ -16,6 +16,13 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture go to one worker, so that it is made once."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("toy" if "project" in item.fixturenames else item.path.stem))
+
+
 def python(*arguments, cwd=None, env=None):
     """Runs Python on one thread: on small data more only add contention."""
     environment = os.environ | {"OMP_NUM_THREADS": "1"} | (env or {})

@@ -27,22 +27,22 @@ def test_link_prints_json_lines():
 
 
 def test_explain_shows_every_stage():
-    evidence = json.loads(cli("link", "--explain", "--format", "jsonl", "chr kidny disease 5"))["evidence"]
+    evidence = json.loads(cli("link", "--explain", "--format", "jsonl", "chr kidnney disease 5"))["evidence"]
     best = evidence["candidates"][0]
-    assert evidence["normalised"] == "chronic kidny disease 5"
+    assert evidence["normalised"] == "chronic kidnney disease 5"
     assert best["code"] == "N18.5" and "kidney" in best["nearest_alias"]
     assert min(best["tfidf"], best["vectors"], best["comaid_loss"]) > 0
     assert "excludes1" in [note["kind"] for note in evidence["notes"]]
     for step in evidence["attention"]:
         assert [code for code, _ in step["ancestors"]] == ["N18", "N17-N19"]
         assert sum(weight for _, weight in step["title"]) == pytest.approx(1, abs=0.01)
-    text = cli("link", "--explain", "chr kidny disease 5", "N18.5", "", "qqqq")
+    text = cli("link", "--explain", "chr kidnney disease 5", "N18.5", "", "qqqq")
     assert "Rewritten:  chronic kidney disease 5" in text and "N17-N19" in text
 
 
 def test_evaluate(tmp_path):
     path = tmp_path / "rows.csv"
-    path.write_text("Text;Code\r\nckd 5;N18.5\r\nhtn;I15.0|i10\r\nckd 4;N18.5\r\n?;I10\r\nmetformin;NIL\r\n", "utf-16")
+    path.write_text("Text;Code\r\nckd 5;N18.5\r\nhtn;I15.0|i10\r\nckd 4;N18.9\r\n?;I10\r\nmetformin;NIL\r\n", "utf-16")
     report = json.loads(cli("evaluate", path, "--json"))
     assert [report[name] for name in ("accuracy", "category_accuracy", "coverage", "k")] == [0.5, 0.75, 0.75, 20]
     assert 0.5 < report["mrr"] <= 0.625 and report["nil_abstained"] == 1

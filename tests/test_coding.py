@@ -36,6 +36,7 @@ def test_nine_in_ten_of_the_kinds_of_case_are_right(linker):
         ("type 2 diabetes with ckd stage 4", "E11.22", (), ("N18.4",)),
         ("type 2 diabetes with ckd", "E11.22", (), ("N18.9",)),
         ("Alzheimer's dementia with agitation", "G30.9", (), ("F02.811",)),
+        ("frontotemporal dementia with agitation", "G31.09", (), ("F02.811",)),
         ("hypertensive kidney disease with esrd", "I12.0", (), ("N18.6",)),
         ("right hip fracture s/p ORIF, routine healing", "S72.001D", (), ()),
         ("left index finger laceration", "S61.211A", ("encounter",), ()),

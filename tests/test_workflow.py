@@ -22,7 +22,7 @@ def test_absent_sources_are_named_in_one_line(tmp_path):
     shutil.rmtree(project / "data/icd10cm")
     (project / "data/cdc/index-and-tables.zip").unlink()
     output = run_project(project, "all", config="paper", sides="apart", train_steps=20)
-    (line,) = [line for line in output.splitlines() if "absent" in line]
+    (line,) = [line for line in output.splitlines() if "absent" in line.replace(str(tmp_path), "")]
     assert all(name in line for name in ("index", "labelled", "dev", "test"))
     # With no dev files, held-out aliases stood in for them.
     assert "held_out_aliases" in output

@@ -42,6 +42,8 @@ _FILLER = re.compile(
     r"|(?:newly|recently|previously) diagnosed|new (?:onset|diagnosis)(?: of)?|^known|^diagnosis of|^complains? of"
     rf"|well controlled|^{_HEDGE}|^(?:concern|concerning|suspicious) for|^rule out|^the patient has)\b"
 )
+# The disease is coded first. What follows "with" chooses its companion code, so it is put out of the head.
+_UNDERLYING = re.compile(r"\b((?:alzheimer|frontotemporal) dementia) (?:, )?with\b")
 _CAUSE = re.compile(
     rf" (?:{_HEDGE}|due to|secondary to|caused by|related to|from|after|following|in (?:the )?(?:setting|context) of"
     r"|status post|complicated by|versus|consistent with|concerning for|suspicious for|suspect(?:ed)? |rule out"
@@ -62,7 +64,7 @@ _STILL_ACTIVE = re.compile(r"\b(?:active|current|currently|ongoing|metastatic|on
 
 def drop_filler(words: list[str]) -> list[str]:
     """Remove phrases that never change the code, such as "newly diagnosed" and "3 day history of"."""
-    return _FILLER.sub("", " ".join(words)).strip(f" {BREAK}").split() or words
+    return _FILLER.sub("", _UNDERLYING.sub(r"\1 complicated by", " ".join(words))).strip(f" {BREAK}").split() or words
 
 
 def mark_negated(words: Sequence[str]) -> list[str]:
