@@ -1,5 +1,6 @@
 """Options that several commands take, and the linker that they describe."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import spacy
@@ -7,6 +8,8 @@ import typer
 from spacy.language import Language
 
 from ..bundle import locate
+from ..feedback.attached import Feedback
+from ..feedback.pooling import PoolingRule
 from ..linker import Linker
 from ..pipeline.extension import DEFAULT_EXTENSION
 from ..processes import use_gpu
@@ -20,6 +23,9 @@ KOption = Annotated[int | None, typer.Option("--k", "-k", help="Candidates for e
 ThresholdOption = Annotated[
     float | None, typer.Option(help="Abstain below this confidence; 0 always answers. Default: the model's own.")
 ]
+FeedbackOption = Annotated[
+    Path | None, typer.Option(metavar="STORE", help="Pool uncertain links in this store, and follow its answers.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 GpuOption = Annotated[int, typer.Option(help="The GPU to use; -1 is the CPU.")]
 
@@ -29,6 +35,10 @@ def open_linker(model: str, *, gpu_id: int = -1, **settings: Any) -> Linker:
     use_gpu(gpu_id)
     component: Any = spacy.blank("xx").add_pipe("ncl_linker", config=_linker_config(model, settings))
     return component._slot.linker
+
+
+def open_feedback(store: Path | None) -> Feedback | None:
+    return None if store is None else Feedback(store, PoolingRule())
 
 
 def open_note_pipeline(model: str, *, gpu_id: int = -1, **settings: Any) -> Language:

@@ -1,11 +1,12 @@
 """Telling a cell with several diagnoses ("HTN, CKD 3") from one diagnosis with punctuation ("diabetes, type 2")."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 
+from ..feedback.attached import Feedback
 from ..known_terms import KnownTerms
 from ..link import Link
 from ..linker import MAX_CHARACTERS, Linker
@@ -33,20 +34,24 @@ _NAMES_TWO = re.compile(r"\b(?:and|with|or)\b")
 class Splitter:
     """Decides on the words alone, so that a cell is cut alike for every patient and threshold."""
 
-    def __init__(self, linker: Linker) -> None:
+    def __init__(self, linker: Linker, feedback: Feedback | None = None) -> None:
+        # Only what is written out goes through the store; the trial links that decide a cut do not.
+        self._link: Callable[[Sequence[Mention]], Iterator[Link]] = (
+            linker.link if feedback is None else partial(feedback.link, linker)
+        )
         self._linker, self._known = linker, linker.bundle.stage(KnownTerms)
         self._shorthand = linker.bundle.vocabulary.abbreviations
         self._words = lru_cache(maxsize=8192)(self._read_words)
 
     def link_whole(self, mentions: Sequence[Mention]) -> list[tuple[Link, bool]]:
         """For each mention, its Link and whether it has several diagnoses."""
-        parts, links = self._parts(mentions), self._linker.link(mentions)
+        parts, links = self._parts(mentions), self._link(mentions)
         return [(self._reviewed(link, Part(link.text, link.text)), len(parts[link.text]) > 1) for link in links]
 
     def link_parts(self, mentions: Sequence[Mention]) -> list[list[Link]]:
         """For each mention, a Link for each of its diagnoses, whose `text` is as it was typed."""
         parts = self._parts(mentions)
-        links = self._linker.link([replace(each, text=part.wording) for each in mentions for part in parts[each.text]])
+        links = self._link([replace(each, text=part.wording) for each in mentions for part in parts[each.text]])
         return [[self._reviewed(next(links), part) for part in parts[each.text]] for each in mentions]
 
     def _parts(self, mentions: Sequence[Mention]) -> dict[str, list[Part]]:

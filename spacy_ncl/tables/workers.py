@@ -11,6 +11,7 @@ from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.synchronize import Event
 
 from ..errors import NclError
+from ..feedback.attached import Feedback
 from ..linker import Linker
 from ..mention import Mention
 from .coder import CellCoder, CodedCell, Layout
@@ -20,13 +21,17 @@ _stopping: Event
 
 
 def code_in_processes(
-    batches: Iterable[list[Mention]], open_linker: Callable[[], Linker], layout: Layout, processes: int
+    batches: Iterable[list[Mention]],
+    open_linker: Callable[[], Linker],
+    layout: Layout,
+    feedback: Feedback | None,
+    processes: int,
 ) -> Iterator[list[CodedCell]]:
     """In order, and reading only as far ahead as keeps the processes busy."""
     # Forking is unsafe once Arrow, the progress bar or a GPU has started threads.
     context = multiprocessing.get_context("spawn")
     stopping = context.Event()
-    pool = ProcessPoolExecutor(processes, context, _start, (open_linker, layout, stopping))
+    pool = ProcessPoolExecutor(processes, context, _start, (open_linker, layout, feedback, stopping))
     waiting: deque[Future[list[CodedCell]]] = deque()
     try:
         for batch in batches:
@@ -52,11 +57,11 @@ def _submit(pool: ProcessPoolExecutor, batch: list[Mention]) -> Future[list[Code
         signal.signal(signal.SIGINT, previous)
 
 
-def _start(open_linker: Callable[[], Linker], layout: Layout, stopping: Event) -> None:
+def _start(open_linker: Callable[[], Linker], layout: Layout, feedback: Feedback | None, stopping: Event) -> None:
     global _coder, _stopping
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows does not pass this on.
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    _coder, _stopping = CellCoder(open_linker(), layout), stopping
+    _coder, _stopping = CellCoder(open_linker(), layout, feedback), stopping
 
 
 def _end_with_parent() -> None:
