@@ -103,7 +103,8 @@ def test_unreadable_notes_are_reported_without_their_text_and_the_rest_go_on():
     Path("scan.txt").write_bytes(b"%PDF-1.7 Secret")
     Path("image.txt").write_bytes(b"\x89PNG\r\n\x1a\n\0 Secret")
     Path("last.txt").write_text("She has psoriasis.")
-    result = run_notes("scan.txt", "n.jsonl", "image.txt", "last.txt", "-o", "out.jsonl", status=3)
+    files = ["scan.txt", "n.jsonl", "image.txt", "last.txt"]
+    result = run_notes(*files, "-o", "out.jsonl", "--date-of-service", "2026-06-01", status=3)
     assert [row["text"] for row in json_lines(Path("out.jsonl").read_text())] == ["asthma", "gout", "psoriasis"]
     causes = [
         "scan.txt is a PDF",

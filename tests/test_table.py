@@ -103,7 +103,7 @@ def test_a_workbook_through_standard_input(tmp_path):
 def test_the_summary_counts_every_row(tmp_path):
     rows = [["Clinic list"], ["id", "dx"], [1, "ckd 5"], ["", ""], [2, "metformin"], [3, "denies chest pain"]]
     path = write_csv(tmp_path / "in.csv", [*rows, [4, "ckd 5; essential hypertension"]])
-    result = run(path, "--column", "dx", "--format", "jsonl")
+    result = run(path, "--column", "dx", "--format", "jsonl", "--date-of-service", "2026-06-01")
     output = [json.loads(line) for line in result.stdout.splitlines()]
     with_code, to_review = (sum(map(bool, column(output, name))) for name in ("ncl_code", "ncl_needs_review"))
     assert result.stderr.splitlines() == [

@@ -7,12 +7,16 @@ from ..bundle import CARD, FORMAT_VERSION, Bundle, locate
 from ..evaluation.files import summary_rows
 from ..terminal import format_table
 from .options import DEFAULT_MODEL, JsonOption, ModelOption
+from .service_date import ServiceDateOption, read_service_date, warn_unless_covered
 
 
-def info(as_json: JsonOption = False, model: ModelOption = DEFAULT_MODEL) -> None:
+def info(
+    as_json: JsonOption = False, date_of_service: ServiceDateOption = None, model: ModelOption = DEFAULT_MODEL
+) -> None:
     """Verify a model, and describe it."""
-    folder = locate(model)
+    service_date, folder = read_service_date(date_of_service), locate(model)
     bundle = Bundle.read(folder)
+    warn_unless_covered(bundle.ontology, service_date)
     facts = {
         "spacy_ncl_version": version("spacy-ncl"),
         "format_version": FORMAT_VERSION,

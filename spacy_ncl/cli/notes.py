@@ -20,6 +20,7 @@ from ..formats.omop import is_omop_id
 from ..formats.table_reader import STANDARD_STREAM
 from ..terminal import exiting_on_termination, printable
 from .options import DEFAULT_MODEL, FeedbackOption, GpuOption, ModelOption, ThresholdOption, open_note_pipeline
+from .service_date import ServiceDateOption, read_service_date, warn_unless_covered
 
 # 1 is an error with no output, and 2 a wrong option.
 _SOME_SKIPPED = 3
@@ -77,12 +78,14 @@ def notes(
     ] = None,
     sheet: Annotated[str | None, typer.Option(help="The sheet of an xlsx workbook.")] = None,
     formula_guard: Annotated[bool, typer.Option(help="Keep text that starts with = + - or @ as text in CSV.")] = True,
+    date_of_service: ServiceDateOption = None,
     feedback: FeedbackOption = None,
     model: ModelOption = DEFAULT_MODEL,
     threshold: ThresholdOption = None,
     gpu_id: GpuOption = -1,
 ) -> None:
     """Find and code the diagnoses in clinical notes."""
+    service_date = read_service_date(date_of_service)
     note_format, files, tally = choose_format(output_format, output), list_note_files(paths), _Tally()
     check_destination(output, [*files.paths, feedback] if feedback else files.paths)
     readable = tally.skip_unreadable(read_notes(files.paths, Fields(column, note_id, patient_id), sheet))
@@ -103,6 +106,7 @@ def notes(
         f"Notes: {tally.notes:,} coded, {tally.skipped:,} skipped. Mentions: {tally.mentions:,}, {tally.coded:,} with "
         f"a code of {linker.ontology.system}, release {linker.ontology.release}."
     )
+    warn_unless_covered(linker.ontology, service_date)
     if tally.skipped:
         raise typer.Exit(_SOME_SKIPPED)
 

@@ -21,6 +21,7 @@ from ..tables.summary import Summary
 from ..tables.workers import code_in_processes
 from ..terminal import exiting_on_termination
 from .options import DEFAULT_MODEL, FeedbackOption, GpuOption, ModelOption, ThresholdOption, open_feedback, open_linker
+from .service_date import ServiceDateOption, read_service_date, warn_unless_covered
 
 
 def table(
@@ -49,6 +50,7 @@ def table(
         bool, typer.Option(help="Keep text that starts with = + - or @ as text in CSV, TSV and xlsx.")
     ] = True,
     processes: Annotated[int, typer.Option(min=1, max=60, help="Link in this many processes.")] = 1,
+    date_of_service: ServiceDateOption = None,
     feedback: FeedbackOption = None,
     model: ModelOption = DEFAULT_MODEL,
     threshold: ThresholdOption = None,
@@ -58,6 +60,7 @@ def table(
     columns, layout = MentionColumns(column, age_column, sex_column, encounter_column), Layout(split, alternatives)
     if column is None and columns.named:
         raise NclError("The column of diagnoses is not named; add --column.")
+    service_date = read_service_date(date_of_service)
     check_destination(output, [file, feedback] if feedback else [file])
     new_writer = partial(TableWriter, added=layout.columns, output=output, asked=output_format)
     new_linker = partial(open_linker, model, gpu_id=gpu_id, threshold=threshold)
@@ -79,6 +82,7 @@ def table(
             writer.write(lay_out(summary.count(rows), layout), guard_formulas=formula_guard)
     ontology = linker.bundle.ontology
     print(summary.report(ontology.system, ontology.release, source.rows_above_header), file=sys.stderr)
+    warn_unless_covered(ontology, service_date)
 
 
 def _check_rows(source: Table, columns: MentionColumns, writer: TableWriter) -> int:
