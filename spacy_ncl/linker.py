@@ -93,7 +93,7 @@ class Linker:
             return "too_long"
         if not count or not any(map(str.isalnum, text)):
             return "empty"
-        stated = stated_assertion(text)
+        stated = stated_assertion(text) if self.bundle.vocabulary.is_english else None
         query = self.rewriter(words) if stated is None else self._asserted(words, stated)
         return query if patient is None else query._replace(patient=patient)
 

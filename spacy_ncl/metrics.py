@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .link import CONFIDENT, NIL, Link
+from .ontology.kinds import ICD_SYSTEMS
 from .ontology.ranges import bare
 
 _BINS = 10
@@ -13,8 +14,9 @@ _BINS = 10
 
 def rank_of(link: Link, accepted: Collection[str]) -> float:
     """The place of the first accepted code among the candidates, from 1; infinite if there is none."""
-    codes = set(map(bare, accepted))
-    return next((place for place, each in enumerate(link.candidates, 1) if bare(each.code) in codes), np.inf)
+    spell = bare if link.system in ICD_SYSTEMS else str
+    codes = set(map(spell, accepted))
+    return next((place for place, each in enumerate(link.candidates, 1) if spell(each.code) in codes), np.inf)
 
 
 def measure(links: Sequence[Link], accepted: Sequence[Collection[str]]) -> dict[str, Any]:
@@ -48,6 +50,8 @@ def calibration_error(confidences: np.ndarray, right: np.ndarray) -> float:
 
 
 def _in_category(link: Link, accepted: Collection[str]) -> bool:
+    if link.system not in ICD_SYSTEMS:
+        return rank_of(link, accepted) == 1
     category = link.candidates[0].code.split(".")[0] if link.candidates else None
     return category is not None and any(bare(code).startswith(category) for code in accepted)
 

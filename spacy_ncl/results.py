@@ -34,6 +34,7 @@ class Ranked(NamedTuple):
 class Results:
     def __init__(self, bundle: Bundle, rewriter: Rewriter, code_filter: CodeFilter, k: int, threshold: float) -> None:
         self._ontology, self._coder, self._rules = bundle.ontology, bundle.coder, bundle.rules
+        self._is_english = bundle.vocabulary.is_english
         self._rewriter, self._filter, self._k, self._threshold = rewriter, code_filter, k, threshold
         # Most candidates have no confidence to speak of, so all Links can share one object for each such code.
         self._unlikely = _Memo(lambda answer: Candidate(*self._coder.spell(answer), 0.0))
@@ -102,8 +103,8 @@ class Results:
         allowed = bool(choices)
         if patient is not None:
             choices = [code for code in choices if self._coder.patients.fits(self._ontology._require(code)[0], patient)]
-        stated = stated_assertion(of_words.text)
-        assertion = stated.assertion if stated else of_words.assertion or PRESENT
+        stated = stated_assertion(of_words.text) if self._is_english else None
+        assertion = stated.assertion if stated else of_words.assertion or (PRESENT if self._is_english else None)
         has_words = of_words.reason != "empty"
         if has_words and typed.problem and (of_words.code in choices or typed.problem == "unknown_code"):
             return replace(of_words, needs_review=True)

@@ -7,7 +7,6 @@ from ..bundle import Bundle
 from ..ragged import starts_of
 from ..storage import unpack_json, unpack_lines
 from ..text.cues import mark_negated
-from ..text.normalise import Normaliser
 
 Feature = tuple[str, str]
 
@@ -32,7 +31,7 @@ class Templates:
         import snowballstemmer
 
         self._bundle, arrays = bundle, bundle["disck"]
-        self._normalise = Normaliser(bundle.vocabulary.abbreviations)
+        self._normalise = bundle.vocabulary.normalise
         self._expansions: dict[str, list[str]] = unpack_json(arrays["expansions"])
         self._stemmer = snowballstemmer.stemmer
         self._lemma = lru_cache(maxsize=1 << 16)(self._stem)

@@ -9,7 +9,6 @@ import torch
 from ..bundle import Bundle
 from ..ragged import pad
 from ..text.cues import mark_negated
-from ..text.normalise import Normaliser
 from ..text.vocabulary import Vocabulary
 from .network import AFFIX_BUCKETS, FIRST_WORD, PAD, RARE, STOP, Inputs
 
@@ -37,7 +36,7 @@ class Concepts:
 
     def __init__(self, bundle: Bundle) -> None:
         self._ontology, self._vocabulary = bundle.ontology, bundle.vocabulary
-        self._normalise = Normaliser(self._vocabulary.abbreviations)
+        self._normalise = self._vocabulary.normalise
         parents = self._ontology._arrays["parents"]
         # Definition 4.1: a path that is too short repeats its first-level concept.
         self._parents = np.where(parents < 0, np.arange(len(parents)), parents)

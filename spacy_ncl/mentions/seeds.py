@@ -7,7 +7,6 @@ from typing import NamedTuple
 from ..bundle import Bundle
 from ..known_terms import KnownTerms
 from ..text.cues import NEGATED
-from ..text.normalise import Normaliser
 from .word_lists import EVERYDAY, HEADS, MEDICAL_ENDING, NOT_ALONE, NOT_MEDICAL, SIDES, VAGUE
 from .words import Word
 
@@ -36,7 +35,7 @@ class Seed(NamedTuple):
 
 class Seeds:
     def __init__(self, bundle: Bundle) -> None:
-        self._known, self._normalise = bundle.stage(KnownTerms), Normaliser(bundle.vocabulary.abbreviations)
+        self._known, self._normalise = bundle.stage(KnownTerms), bundle.vocabulary.normalise
         self._keys = lru_cache(maxsize=20_000)(self._keys_of)
 
     def __call__(self, words: Sequence[Word], free: Sequence[bool], long_forms: Mapping[str, str]) -> list[Seed]:

@@ -8,7 +8,7 @@ from collections.abc import Set
 
 from ..storage import Arrays
 from ..text.cues import Side
-from .defaults import best_title
+from .defaults import best_title, tells_apart
 from .tree import Ontology
 
 MISSING = -1
@@ -37,7 +37,7 @@ class Families:
     def codes(self, family: int) -> list[str]:
         """The billable codes that a family can answer with."""
         rows = dict.fromkeys(row for row in self.forms[family].tolist() if row != MISSING)
-        return [code for row in rows for code in self._ontology._billable_codes(row)]
+        return [code for row in rows for code in self._ontology._own_codes(row)]
 
     def is_complete(self, code: str) -> bool:
         """Whether a code is a leaf, with or without its extension."""
@@ -45,8 +45,16 @@ class Families:
 
 
 def default_leaf(ontology: Ontology, row: int, stated: Set[str]) -> int:
-    while not ontology._is_leaf[row]:
+    while not ontology._is_answer[row]:
         children = ontology._child_rows[row]
         # The residual "unspecified" code comes last, so it should win ties.
-        row = children[::-1][best_title([ontology._titles[child] for child in children[::-1]], stated)]
+        titles = [ontology._titles[child] for child in children[::-1]]
+        usual = _usual_icd9_child(ontology, row) if ontology.system == "icd9cm" else None
+        row = children[::-1][best_title(titles, stated)] if usual is None or tells_apart(titles, stated) else usual
     return row
+
+
+def _usual_icd9_child(ontology: Ontology, row: int) -> int | None:
+    """ICD-9-CM says "unspecified" with a fourth digit of 9 and a fifth of 0. Diabetes has 250.9 for complications."""
+    code = ontology._codes[row]
+    return ontology._rows.get(code + ("0" if "." in code else ".0" if code in ("249", "250") else ".9"))

@@ -28,6 +28,7 @@ _RANGES = {
         Kind.SYMPTOM: "780-799",
     },
 }
+ICD_SYSTEMS = frozenset(_RANGES)
 _KINDS = {
     system: [(CodeRange.parse(codes), kind) for kind, ranges in kinds.items() for codes in ranges.split()]
     for system, kinds in _RANGES.items()

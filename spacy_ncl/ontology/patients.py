@@ -47,6 +47,8 @@ class Patients:
         self._limits = lru_cache(maxsize=16384)(self._read_limits)
 
     def fits(self, row: int, patient: Mention) -> bool:
+        if self._ontology._is_custom:
+            return True
         sex, youngest, oldest = self._limits(row)
         if sex and patient.sex and sex != patient.sex:
             return False
@@ -57,7 +59,7 @@ class Patients:
         return next((each for each in (row, self._twins.get(row, row)) if self.fits(each, patient)), None)
 
     def depends_on_sex(self, row: int) -> bool:
-        return "male" in self._ontology._titles[row].lower() and row in self._twins
+        return not self._ontology._is_custom and "male" in self._ontology._titles[row].lower() and row in self._twins
 
     @cached_property
     def _twins(self) -> dict[int, int]:

@@ -47,11 +47,13 @@ class CodeFilter:
         mask = np.full(len(families), not self.is_active)
         if self.is_active:
             for row in np.flatnonzero(families.of_row >= 0).tolist():
-                mask[families.of_row[row]] |= any(map(self.allows, self._ontology._billable_codes(row)))
+                mask[families.of_row[row]] |= any(map(self.allows, self._ontology._own_codes(row)))
         return mask
 
     def _select(self, setting: str, patterns: Sequence[str]) -> set[str]:
         ontology = self._ontology
+        if ontology._is_custom:
+            return {code for pattern in patterns for code in self._select_as_typed(setting, pattern)}
         spellings = [(bare(code), code) for code in ontology._billable_codes()] if patterns else []
         selected: set[str] = set()
         for pattern in patterns:
@@ -68,3 +70,13 @@ class CodeFilter:
                 )
             selected |= matches
         return selected
+
+    def _select_as_typed(self, setting: str, pattern: str) -> list[str]:
+        """A code with those below it, or else a prefix. The order of a user's codes means nothing, so no range does."""
+        ontology = self._ontology
+        if pattern in ontology:
+            return ontology._billable_codes(ontology._require(pattern)[0])
+        matches = [code for code in ontology._billable_codes() if pattern and code.startswith(pattern)]
+        if not matches:
+            raise NclError(f"'{pattern}' in {setting} matches no code of {ontology.system}; give a code or its start.")
+        return matches

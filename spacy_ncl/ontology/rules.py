@@ -33,6 +33,7 @@ class Rules:
         self._history = RangeTable(tables["history"])
         self._companions = RangeTable(tables["companions"])
         self.shared_with_other_system = frozenset(tables["shared_with_other_system"])
+        self.codes_that_are_words = frozenset(tables.get("codes_that_are_words", ()))
         self._everyday_words = frozenset(tables["everyday_words"])
         self._not_diagnoses = frozenset(tables["not_diagnoses"])
 

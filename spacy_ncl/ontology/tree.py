@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import NclError
 from ..storage import Arrays, pack_json, pack_lines, unpack_json, unpack_lines
+from .spelling import dotted
 
 _LONGEST_SUFFIX = len(".XXXA")
 
@@ -66,6 +67,9 @@ class Ontology:
         self._extension_set: list[int] = arrays["extension_set"].tolist()
         self._rows = dict(zip(self._codes, range(len(self._codes)), strict=True))
         self._is_leaf: list[bool] = (~np.isin(np.arange(len(self._codes)), arrays["parents"])).tolist()
+        # A user's own vocabulary lists the rows that can be answers. Its codes are exact, and no ICD rule applies.
+        self._is_custom = "answers" in arrays
+        self._is_answer: list[bool] = arrays["answers"].astype(bool).tolist() if self._is_custom else self._is_leaf
 
     @classmethod
     def _from_nodes(cls, nodes: Sequence[Node], *, system: str, release: str) -> "Ontology":
@@ -98,7 +102,7 @@ class Ontology:
         row, extension = self._require(code)
         if extension is not None:
             return Concept(*self._spell(row, extension), True, self._lineage(row))
-        billable = self._is_leaf[row] and not self._extension_set[row]
+        billable = self._is_answer[row] and not self._extension_set[row]
         return Concept(*self._spell(row, None), billable, self._lineage(self._parents[row]))
 
     def __iter__(self) -> Iterator[str]:
@@ -135,10 +139,12 @@ class Ontology:
         return [self[self._codes[row]] for row in rows[:limit]]
 
     def _locate(self, typed: str) -> tuple[int, Extension | None] | None:
+        if self._is_custom:
+            return self._locate_exactly(typed.strip())
         found = self._locate_exactly(typed)
         if found is None:
             code = typed.strip().upper().rstrip(".")
-            found = self._locate_exactly(code) or self._locate_exactly(f"{code[:3]}.{code[3:]}")
+            found = self._locate_exactly(code) or self._locate_exactly(code if "." in code else dotted(code, self.system))
         return found
 
     def _locate_exactly(self, code: str) -> tuple[int, Extension | None] | None:
@@ -178,20 +184,18 @@ class Ontology:
         return tuple(self._codes[each] for each in self._lineage_rows(row))
 
     def _leaf_rows(self, row: int) -> list[int]:
-        if self._is_leaf[row]:
-            return [row]
-        return [leaf for child in self._child_rows[row] for leaf in self._leaf_rows(child)]
+        """The rows that can be answers, at or below a row."""
+        below = [leaf for child in self._child_rows[row] for leaf in self._leaf_rows(child)]
+        return [row, *below] if self._is_answer[row] else below
 
     def _billable_codes(self, row: int | None = None) -> list[str]:
         """Those at or below a row, or all."""
-        leaves = (
-            [each for each, is_leaf in enumerate(self._is_leaf) if is_leaf] if row is None else self._leaf_rows(row)
-        )
-        return [
-            self._codes[leaf] + suffix
-            for leaf in leaves
-            for suffix in [each.suffix for each in self._extensions(leaf)] or [""]
-        ]
+        leaves = np.flatnonzero(self._is_answer).tolist() if row is None else self._leaf_rows(row)
+        return [code for leaf in leaves for code in self._own_codes(leaf)]
+
+    def _own_codes(self, row: int) -> list[str]:
+        """A row's code, or its extended ones."""
+        return [self._codes[row] + each.suffix for each in self._extensions(row)] or [self._codes[row]]
 
     @cached_property
     def _child_rows(self) -> list[list[int]]:

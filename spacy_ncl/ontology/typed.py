@@ -26,6 +26,9 @@ class TypedCode(NamedTuple):
 
 
 def find_typed_code(text: str, ontology: Ontology, rules: Rules) -> TypedCode | None:
+    if ontology._is_custom:
+        is_code = text in ontology and text.strip() not in rules.codes_that_are_words
+        return _look_up(text, ontology, rules) if is_code else None
     alone = _ALONE.fullmatch(text)
     # "b12" and "t21" have the shape of a category, so they are words unless that category exists.
     if alone and (alone[1] in ontology or _CODE_SHAPE.fullmatch(alone[1])):

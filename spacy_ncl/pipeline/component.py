@@ -290,7 +290,7 @@ class NclLinker(TrainablePipe):
         if (feedback := self._feedback) and feedback.context:
             contexts = [_around(span, feedback.context) for span in spans]
             link = partial(feedback.link, self._slot.linker, contexts=contexts)
-        return link_spans(spans, link, self._assessors.factories())
+        return link_spans(spans, link, self._assessors.factories(), is_english=self._slot.bundle.vocabulary.is_english)
 
 
 def _around(span: Span, tokens: int) -> tuple[str, str]:

@@ -26,10 +26,10 @@ class _Reading(NamedTuple):
 
 
 def link_spans(
-    spans: Sequence[Span], link: Callable[[Iterable[str]], Iterator[Link]], assessors: Set[str]
+    spans: Sequence[Span], link: Callable[[Iterable[str]], Iterator[Link]], assessors: Set[str], *, is_english: bool
 ) -> list[Link]:
     by_doc = (list(group) for _, group in groupby(spans, key=lambda span: id(span.doc)))
-    readings = [reading for group in by_doc for reading in _read(group, assessors)]
+    readings = [reading for group in by_doc for reading in _read(group, assessors, is_english)]
     links = link([reading.words for reading in readings])
     return [
         replace(each, text=span.text, assertion=_assertion(reading, each))
@@ -37,7 +37,7 @@ def link_spans(
     ]
 
 
-def _read(spans: Sequence[Span], assessors: Set[str]) -> Iterator[_Reading]:
+def _read(spans: Sequence[Span], assessors: Set[str], is_english: bool) -> Iterator[_Reading]:
     """`spans` are of one Doc."""
     text = spans[0].doc.text
     abbreviations = Abbreviations(text)
@@ -54,7 +54,9 @@ def _read(spans: Sequence[Span], assessors: Set[str]) -> Iterator[_Reading]:
             history = History.NONE
         if len(words) <= MAX_CHARACTERS and any(map(str.isalnum, words)):
             neighbours = ends[bisect_right(ends, start) - 1], starts[bisect_left(starts, end)]
-            words = with_history(with_side(abbreviations.expand(words), text, start, end, neighbours), history)
+            words = abbreviations.expand(words)
+            if is_english:
+                words = with_history(with_side(words, text, start, end, neighbours), history)
         yield _Reading(words, assertion, bool(finding or assessors))
 
 

@@ -9,7 +9,7 @@ from ..linker import MAX_CHARACTERS
 from ..ontology.typed import find_typed_code
 from ..text.assertion import stated_assertion
 from ..text.cues import drop_filler
-from ..text.normalise import BREAK, Normaliser
+from ..text.normalise import BREAK
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
 from ..training.labelling import wording_key
 from .rehearsal import known_examples, known_keys
@@ -35,10 +35,11 @@ def lesson_of(bundle: Bundle, answer: Answer) -> Example | None:
     family = family_of(bundle, code)
     if len(text) > MAX_CHARACTERS or find_typed_code(text, bundle.ontology, bundle.rules):
         return None
-    normalise, known = bundle.stage(_normaliser), bundle.stage(KnownTerms)
-    written, stated = normalise(text), stated_assertion(text)
+    normalise, known = bundle.vocabulary.normalise, bundle.stage(KnownTerms)
+    written, stated = normalise(text), stated_assertion(text) if bundle.vocabulary.is_english else None
     # As an alias, "no pneumonia" would be read as a finding and no longer as a denial.
-    words = drop_filler(normalise(stated.condition) if stated and not known.has_wording(written) else written)
+    words = normalise(stated.condition) if stated and not known.has_wording(written) else written
+    words = words if bundle.vocabulary.is_custom else drop_filler(words)
     key = wording_key(words)
     if not any(map(str.isalpha, "".join(key))) or len(words) > _MOST_WORDS:
         return None
@@ -53,10 +54,6 @@ def lesson_of(bundle: Bundle, answer: Answer) -> Example | None:
 def teachable(bundle: Bundle, answers: Sequence[Answer]) -> dict[Answer, Example]:
     """The answers that make a lesson, each with its lesson."""
     return {answer: lesson for answer in answers if (lesson := lesson_of(bundle, answer))}
-
-
-def _normaliser(bundle: Bundle) -> Normaliser:
-    return Normaliser(bundle.vocabulary.abbreviations)
 
 
 def _titled_families(bundle: Bundle) -> dict[frozenset[str], list[int]]:

@@ -10,7 +10,6 @@ import numpy as np
 from ..bundle import Bundle
 from ..storage import unpack_json, unpack_lines
 from ..text.cues import mark_negated
-from ..text.normalise import Normaliser
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
 from ..training.labelling import SOURCES, wording_key
 from ..training.variation import Varier
@@ -30,7 +29,7 @@ _FILLER = {
 
 def known_examples(bundle: Bundle) -> list[Example]:
     """The model's aliases and its listed non-diagnoses, weighted as in training."""
-    arrays, normalise = bundle["aliases"], Normaliser(bundle.vocabulary.abbreviations)
+    arrays, normalise = bundle["aliases"], bundle.vocabulary.normalise
     families = np.arange(len(bundle.families)).repeat(arrays["family_sizes"]).tolist()
     frequencies = 2 * bundle["profiles"]["commonness"][:, 0].astype(np.float64)
     commonness = (1 + frequencies**2 / 12).tolist()

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..formats.delimited_reader import too_many_cells
-from ..formats.header import column_key
+from ..formats.header import column_key, has_columns
 from ..formats.rows import as_text
 from ..formats.table_reader import open_table
 
@@ -18,11 +18,16 @@ class Row(NamedTuple):
 
 
 def read_table(
-    path: Path | str, columns: Sequence[str], *, headerless: Callable[[list[str]], bool] | None = None
+    path: Path | str,
+    columns: Sequence[str],
+    *,
+    optional: Sequence[str] = (),
+    headerless: Callable[[list[str]], bool] | None = None,
 ) -> Iterator[Row]:
-    """Yield the named columns. See `open_table` for `headerless`."""
+    """Yield the named columns, and the `optional` ones that the table has. See `open_table` for `headerless`."""
     with open_table(path, columns, headerless=headerless) as table:
-        places = {column: table.position(column) for column in columns}
+        present = [column for column in optional if has_columns(table.header, [column])]
+        places = {column: table.position(column) for column in (*columns, *present)}
         names = [column_key(name) for name in table.header]
         width = max(place for place, name in enumerate(names, 1) if name)
         is_delimited = table.format in ("csv", "tsv")

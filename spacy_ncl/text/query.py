@@ -24,7 +24,7 @@ class Query(NamedTuple):
     side: Side
     history: History
     corrections: int
-    assertion: str
+    assertion: str | None
     patient: Mention | None = None
 
 

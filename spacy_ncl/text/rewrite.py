@@ -7,7 +7,7 @@ import numpy as np
 from ..storage import Arrays
 from . import cues
 from .assertion import assertion_of_history
-from .normalise import BREAK, Normaliser
+from .normalise import BREAK
 from .query import Query
 from .spelling import Speller
 from .vocabulary import UNKNOWN, Vocabulary
@@ -23,7 +23,7 @@ class Rewriter:
         self, vocabulary: Vocabulary, neighbours: Arrays | None, *, aliases: bool, min_similarity: float
     ) -> None:
         self._vocabulary = vocabulary
-        self.normalise = Normaliser(vocabulary.abbreviations)
+        self.normalise = vocabulary.normalise
         self.correct = lru_cache(maxsize=4096)(Speller(vocabulary).correct)
         self._replacements: dict[int, int] = {}
         if neighbours is not None:
@@ -43,7 +43,8 @@ class Rewriter:
                 corrected = self.correct(word)
                 corrections += corrected[0] != word
                 spelled += corrected
-        spelled = cues.drop_filler(spelled)
+        # In a user's vocabulary, "probable" or "new onset" may be what tells two codes apart.
+        spelled = spelled if self._vocabulary.is_custom else cues.drop_filler(spelled)
         tokens = cues.mark_negated(spelled)
         ids = self._vocabulary.encode(tokens)
         head = cues.head_length(tokens)
@@ -59,11 +60,12 @@ class Rewriter:
             side,
             history,
             corrections,
-            assertion_of_history(history),
+            assertion_of_history(history) if self._vocabulary.is_english else None,
         )
 
     def spell_out(self, query: Query) -> str:
         """The rewritten query as text."""
         words = self._vocabulary.words
         pairs = zip(query.tokens, query.concept_ids, strict=True)
-        return " ".join([token if each == UNKNOWN else words[each] for token, each in pairs]).replace(cues.NEGATED, "")
+        text = " ".join([token if each == UNKNOWN else words[each] for token, each in pairs]).replace(cues.NEGATED, "")
+        return text if self._vocabulary.is_english else text.lower()

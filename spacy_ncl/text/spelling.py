@@ -27,21 +27,24 @@ class Speller:
         from rapidfuzz import process
         from rapidfuzz.distance import OSA
 
-        edits = 2 if len(word) >= _TWO_EDITS_FROM else 1
+        # Two edits turn "hipo" into "hiper", and the opposites of other languages are not known.
+        edits = 2 if len(word) >= _TWO_EDITS_FROM and self._vocabulary.is_english else 1
         lengths = range(len(word) - edits, len(word) + edits + 1)
         choices = list(chain.from_iterable(self._buckets.get((word[0], length), ()) for length in lengths))
         matches = process.extract(word, choices, scorer=OSA.distance, score_cutoff=2, limit=None)
         near = {choice for choice, _, _ in matches}
-        if edits == 1:
+        if len(word) < _TWO_EDITS_FROM:
             # A short unknown word is as likely a name or an everyday word as a slip of a rare one.
             matches = [match for match in matches if self._vocabulary.ids[match[0]] < self._common]
+        if edits == 1:
             matches = [match for match in matches if match[1] == 1 or sorted(match[0]) == sorted(word)]
         nearest = [choice for choice, distance, _ in matches if distance == matches[0][1]]
         # "hypkalemia" is about as near to hypo- as to hyper-, and a guess could be the opposite disease.
-        rivals = nearest if polarity(word) else near
-        if any(opposite in rivals for choice in nearest for opposite in opposites(choice)):
+        lower = str if self._vocabulary.is_english else str.lower
+        rivals = set(map(lower, nearest if polarity(lower(word)) else near))
+        if any(opposite in rivals for choice in nearest for opposite in opposites(lower(choice))):
             return [word]
-        allowed = [choice for choice in nearest if may_replace(word, choice)]
+        allowed = [choice for choice in nearest if may_replace(lower(word), lower(choice))]
         if allowed and matches[0][1] == 1:
             return [min(allowed, key=self._vocabulary.ids.__getitem__)]
         return self._split(word) or [min(allowed, key=self._vocabulary.ids.__getitem__, default=word)]

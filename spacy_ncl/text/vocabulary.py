@@ -1,8 +1,18 @@
 """The words that a model knows."""
 
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
 from ..storage import Arrays, unpack_json, unpack_lines
+from .normalise import Normaliser
+from .plain import plain_words
 
 UNKNOWN = -1
+ENGLISH = "en"
+
+
+def normaliser_for(language: str, abbreviations: Mapping[str, str]) -> Callable[[str], list[str]]:
+    return Normaliser(abbreviations) if language == ENGLISH else plain_words
 
 
 class Vocabulary:
@@ -12,6 +22,10 @@ class Vocabulary:
         self.words = unpack_lines(arrays["words"])
         self.ids = dict(zip(self.words, range(len(self.words)), strict=True))
         self.abbreviations: dict[str, str] = unpack_json(arrays["abbreviations"])
+        # Only the model of a user's own vocabulary names its language.
+        self.is_custom = "language" in arrays
+        self.language: str = unpack_json(arrays["language"]) if self.is_custom else ENGLISH
+        self.is_english = self.language == ENGLISH
         self.counts = arrays["counts"]
         # One longer than `words`, so that UNKNOWN indexes a term of its own.
         self.terms = arrays["terms"]
@@ -19,6 +33,10 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.words)
+
+    @cached_property
+    def normalise(self) -> Callable[[str], list[str]]:
+        return normaliser_for(self.language, self.abbreviations)
 
     def encode(self, tokens: list[str]) -> list[int]:
         return [self.ids.get(token, UNKNOWN) for token in tokens]

@@ -1,7 +1,7 @@
 """Builds the vocabulary, the TF-IDF indexes and the families' term profiles."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 import snowballstemmer
@@ -14,7 +14,6 @@ from ..ragged import expand, run_starts, starts_of
 from ..ranking.profiles import CONTEXTS, IN_ANCESTORS, IN_TITLE
 from ..storage import Arrays, narrow, pack_json, pack_lines, prefixed
 from ..text.cues import NEGATED, SIDE_WORDS, mark_negated, stated_side
-from ..text.normalise import Normaliser
 from ..text.opposites import opposites
 from .corpus import NOT_A_DIAGNOSIS, Example
 from .labelling import SOURCES
@@ -29,9 +28,15 @@ _ALIASES_PER_TERM = 150
 _TRUSTED = ("title", "lexicon", "labelled", "inclusion", "category_title")
 
 
-def build_vocabulary(counts: Counter[str], abbreviations: Mapping[str, str]) -> Arrays:
+def english_stems(words: list[str]) -> list[str]:
+    return snowballstemmer.stemmer("english").stemWords(words)
+
+
+def build_vocabulary(
+    counts: Counter[str], abbreviations: Mapping[str, str], stem: Callable[[list[str]], list[str]] = english_stems
+) -> Arrays:
     words = sorted(counts, key=lambda word: (-counts[word], word))
-    stems = snowballstemmer.stemmer("english").stemWords(words)
+    stems = stem(words)
     terms: dict[str, int] = {}
     of_word = [-1 if w in _STOP_WORDS else terms.setdefault(s, len(terms)) for w, s in zip(words, stems, strict=True)]
     return {
@@ -45,7 +50,7 @@ def build_vocabulary(counts: Counter[str], abbreviations: Mapping[str, str]) -> 
 class Indexer:
     def __init__(self, bundle: Bundle, examples: Sequence[Example]) -> None:
         self._ontology, self._families, self._vocabulary = bundle.ontology, bundle.families, bundle.vocabulary
-        self._normalise = Normaliser(self._vocabulary.abbreviations)
+        self._normalise = self._vocabulary.normalise
         self._node_tokens = [mark_negated(self._normalise(title)) for title in self._ontology._titles]
         self._title_tokens = [self._node_tokens[row] for row in self._families.rows]
         self._examples = [example for example in examples if example.family != NOT_A_DIAGNOSIS]

@@ -63,17 +63,19 @@ class _Pools:
         self.families = generator.propose(self.batch, learned.POOL).families
         self.features = Features(bundle)(self.batch, self.families)
         self.answers = np.where(self.families == EMPTY, EMPTY, bundle.coder.answers(self.batch, self.families))
+        is_custom = bundle.ontology._is_custom
+        spell = str if is_custom else bare
         self.right = np.array(
             [
-                [answer != EMPTY and bare(bundle.coder.spell(answer)[0]) in accepted for answer in answers]
+                [answer != EMPTY and spell(bundle.coder.spell(answer)[0]) in accepted for answer in answers]
                 for answers, accepted in zip(
-                    self.answers.tolist(), (set(map(bare, p[1].codes)) for p in parsed), strict=True
+                    self.answers.tolist(), (set(map(spell, p[1].codes)) for p in parsed), strict=True
                 )
             ]
         )
         # Rows of one category stay in one fold, since near-copies of a row would flatter the estimate.
-        self.folds = np.array([crc32(row.text.encode() if NIL in row.codes else row.codes[0][:3].encode()) % _FOLDS
-                               for _, row, _ in parsed])  # fmt: skip
+        kin = (row.text if NIL in row.codes else row.codes[0][: None if is_custom else 3] for _, row, _ in parsed)
+        self.folds = np.array([crc32(each.encode()) % _FOLDS for each in kin])
 
     def probabilities(self, weights: Arrays, rows: np.ndarray) -> np.ndarray:
         return learned.first_probabilities(weights, self.features[:, rows], self.families[rows])
@@ -94,14 +96,14 @@ class _Pools:
         print(f"{title}: " + ", ".join(f"{name} {right[mask].mean():.3f}" for name, mask in masks if mask.any()))
 
 
-def fit_ranker(bundle: Bundle, sets: Sequence[RankerSet], *, seed: int) -> Bundle:
+def fit_ranker(bundle: Bundle, sets: Sequence[RankerSet], *, seed: int, steps: int = _STEPS) -> Bundle:
     """What follows the network is fitted on its cross-validated output, and the accuracies printed are of that too."""
     pools = _Pools(bundle, sets)
     probabilities = np.zeros(pools.families.shape)
     for fold in range(_FOLDS):
         held = pools.folds == fold
-        probabilities[held] = pools.probabilities(_fit_network(pools, ~held, seed), held)
-    network = _fit_network(pools, np.ones(len(probabilities), bool), seed)
+        probabilities[held] = pools.probabilities(_fit_network(pools, ~held, seed, steps), held)
+    network = _fit_network(pools, np.ones(len(probabilities), bool), seed, steps)
     return _finish(bundle, pools, network, probabilities, threshold=_THRESHOLD_BOUNDS[0])
 
 
@@ -137,7 +139,7 @@ def _finish(bundle: Bundle, pools: _Pools, network: Arrays, probabilities: np.nd
     return bundle.replace({"ranker": weights}, stale=False, threshold=threshold, metrics=None)
 
 
-def _fit_network(pools: _Pools, rows: np.ndarray, seed: int) -> Arrays:
+def _fit_network(pools: _Pools, rows: np.ndarray, seed: int, steps: int) -> Arrays:
     """A softmax over the candidates and "none of them", whose logit is 0."""
     generator = torch.Generator().manual_seed(seed)
     features = torch.from_numpy(pools.features[:, rows].transpose(1, 2, 0).astype(np.float32, order="C"))
@@ -152,8 +154,8 @@ def _fit_network(pools: _Pools, rows: np.ndarray, seed: int) -> Arrays:
         "bias": torch.zeros(1),
     }
     optimiser = torch.optim.Adam([each.requires_grad_() for each in weights.values()], lr=0.03)
-    for step in range(_STEPS):
-        optimiser.param_groups[0]["lr"] = 0.03 * (1 - step / _STEPS)
+    for step in range(steps):
+        optimiser.param_groups[0]["lr"] = 0.03 * (1 - step / steps)
         chosen = torch.randint(len(features), (256,), generator=generator)
         x = features[chosen]
         logits = torch.relu(x @ weights["hidden"] + weights["hidden_bias"]) @ weights["output"]

@@ -27,7 +27,7 @@ _normalise = Normaliser({})
 
 def group_families(ontology: Ontology, listed: Mapping[str, Sequence[str]], *, fold_sides: bool) -> Arrays:
     """`listed` gives the right, left and bilateral forms of codes for which the titles do not."""
-    leaves = [row for row, is_leaf in enumerate(ontology._is_leaf) if is_leaf]
+    leaves = [row for row, is_answer in enumerate(ontology._is_answer) if is_answer]
     groups = dict(_SideGrouper(ontology, leaves).groups()) if fold_sides else {}
     of_row = np.full(len(ontology._codes), MISSING, np.int32)
     forms: list[list[int]] = []

@@ -12,7 +12,7 @@ import srsly
 from ..bundle import Bundle
 from ..sources.labelled import Labelled
 from ..text.cues import NEGATED, SIDE_WORDS, History, mark_negated
-from ..text.normalise import BREAK, Normaliser
+from ..text.normalise import BREAK
 from . import corpus
 from .corpus import NOT_A_DIAGNOSIS, Example
 from .labelling import wording_key
@@ -48,7 +48,7 @@ class Varier:
         self._treatments = [words for words in everyday if words[0] == "on" or words[:2] == ["status", "post"]]
         self._sentences = sentences
         self._owners = {wording_key(each.words): each.family for each in self.examples}
-        normalise = Normaliser(bundle.vocabulary.abbreviations)
+        normalise = bundle.vocabulary.normalise
         self._extensions = [[normalise(each.title) for each in group] for group in self._ontology._extension_sets]
         by_category: dict[str, set[str]] = defaultdict(set)
         for code, title in zip(self._ontology._codes, self._ontology._titles, strict=True):

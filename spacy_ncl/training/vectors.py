@@ -1,6 +1,6 @@
 """The `vectors` step: a contrastive softmax over each batch's own families and the wrong ones nearest to it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -19,7 +19,6 @@ from ..candidates.vectors import quantise_unit
 from ..ragged import look_up, starts_of
 from ..storage import Arrays
 from ..text.cues import head_length, mark_negated
-from ..text.normalise import Normaliser
 from . import corpus
 from .variation import Variation
 
@@ -46,17 +45,7 @@ _REFRESH_EVERY = 50
 def train_vectors(prepared: Path, settings: VectorSettings) -> Arrays:
     bundle = Bundle.read(prepared / corpus.MODEL)
     variation = Variation(prepared, bundle, settings.seed)
-    trainer = _Trainer(bundle, variation.examples, settings)
-    stream = variation.stream()
-    progress = trange(settings.steps, desc="vectors", mininterval=5)
-    for step in progress:
-        words, families = zip(*islice(stream, settings.batch_size), strict=True)
-        if step % _REFRESH_EVERY == 0:
-            trainer.refresh()
-        rate = settings.learn_rate * min(1.0, 2 * (1 - step / settings.steps))
-        loss = trainer.step([mark_negated(each) for each in words], np.array(families), rate)
-        progress.set_postfix(loss=f"{loss:.2f}", refresh=False)
-    return trainer.export()
+    return VectorTrainer(bundle, variation.examples, settings).train(variation.stream(), settings.steps)
 
 
 def product(matrix: sparse.csr_matrix, table: torch.Tensor) -> torch.Tensor:
@@ -97,7 +86,7 @@ class Table:
         self.weights.index_add_(0, rows, gradient.mul_(-rate / (self._squares[rows, None].sqrt() + 1e-6)))
 
 
-class _Trainer:
+class VectorTrainer:
     """Two levels of sums: words from their features, then texts and concepts from words, pairs and tree nodes."""
 
     def __init__(self, bundle: Bundle, examples: Sequence[corpus.Example], settings: VectorSettings) -> None:
@@ -114,7 +103,7 @@ class _Trainer:
         self._pair_keys = np.sort(keys[np.argsort(-counts, kind="stable")[: settings.pairs]])
         self._pairs = Table.random(len(self._pair_keys), settings.width, 0.0)
 
-        normalise = Normaliser(vocabulary.abbreviations)
+        normalise = vocabulary.normalise
         titles = [mark_negated(normalise(ontology._titles[row])) for row in bundle.families.rows] + [[]]
         self._title_words, self._title_pairs, _ = self._bags(titles, dropout=0.0, spell_unknown=False)
         # The last concept is "not a diagnosis", which has no title and a node of its own.
@@ -127,6 +116,18 @@ class _Trainer:
         self._offsets = torch.from_numpy(settings.prior_offset * np.log(shares)).float()
         # "Not a diagnosis" is no family, and has no prior in the ranker to stand in for its own.
         self._offsets[-1] = self._offsets.median()
+
+    def train(self, stream: Iterator[tuple[list[str], int]], steps: int) -> Arrays:
+        """Gives the vectors so far. A second call goes on from them."""
+        progress = trange(steps, desc="vectors", mininterval=5)
+        for step in progress:
+            words, families = zip(*islice(stream, self._settings.batch_size), strict=True)
+            if step % _REFRESH_EVERY == 0:
+                self.refresh()
+            rate = self._settings.learn_rate * min(1.0, 2 * (1 - step / steps))
+            loss = self.step([mark_negated(each) for each in words], np.array(families), rate)
+            progress.set_postfix(loss=f"{loss:.2f}", refresh=False)
+        return self.export()
 
     def refresh(self) -> None:
         """Recompute the concept vectors that negatives are mined from."""
