@@ -3,6 +3,7 @@
 import hashlib
 import json
 import mmap
+import os
 import shutil
 import tempfile
 import threading
@@ -44,6 +45,18 @@ def locate(name: str) -> Path:
         choices = ", ".join(bundled) or "none is installed"
         raise NclError(f"There is no model '{name}'; set pretrained to a bundled one ({choices}) or a model folder.")
     return folder
+
+
+def check_model_destination(folder: Path) -> None:
+    """`Bundle.write` would fail on these. A command asks first, so that no training is lost."""
+    folder = folder.resolve()
+    if folder.is_dir() and not all(map(_belongs_to_model, folder.iterdir())):
+        raise NclError(f"{folder} holds other files than a model; write the model to a folder of its own.")
+    nearest = next(each for each in (folder, *folder.parents) if each.exists())
+    if not nearest.is_dir():
+        raise NclError(f"{nearest} is a file; write the model to a folder of its own.")
+    if not os.access(folder.parent if nearest == folder else nearest, os.W_OK):
+        raise NclError(f"{folder} cannot be written; check the permissions of the folder above it.")
 
 
 class Bundle:
@@ -113,8 +126,7 @@ class Bundle:
     def write(self, folder: Path, card: str | None = None) -> None:
         """Replaces `folder` only once the new model is whole."""
         folder = folder.resolve()
-        if folder.is_dir() and not all(map(_belongs_to_model, folder.iterdir())):
-            raise NclError(f"{folder} holds other files than a model; write the model to a folder of its own.")
+        check_model_destination(folder)
         folder.parent.mkdir(parents=True, exist_ok=True)
         scratch = Path(tempfile.mkdtemp(prefix=f".{folder.name}.", dir=folder.parent))
         new, old = scratch / "new", scratch / "old"

@@ -1,6 +1,7 @@
 """The `spacy-ncl` command."""
 
 from ..terminal import new_app, run
+from .build import build
 from .evaluate import evaluate
 from .feedback import app as feedback
 from .info import info
@@ -10,7 +11,7 @@ from .review import review
 from .table import table
 
 app = new_app("Link clinical wording to ICD codes, offline.")
-for command in (link, table, notes, evaluate, review, info):
+for command in (link, table, notes, evaluate, build, review, info):
     app.command()(command)
 app.add_typer(feedback, name="feedback")
 

@@ -25,7 +25,7 @@ _STOP_WORDS = frozenset(
 _ALIASES_PER_FAMILY = 255
 # A common term lists only the aliases in which it weighs most; the others are found through their rarer terms.
 _ALIASES_PER_TERM = 150
-_TRUSTED = ("title", "lexicon", "labelled", "inclusion", "category_title")
+_TRUSTED = ("title", "lexicon", "labelled", "inclusion", "synonym", "category_title")
 
 
 def english_stems(words: list[str]) -> list[str]:

@@ -1,0 +1,1 @@
+"""`spacy-ncl build`: a model for a user's own vocabulary. Private."""
