@@ -1,6 +1,6 @@
 title: spacy-ncl
 description: >-
-  Builds the ICD-10-CM model from its sources. Set a variable with `spacy project run all . --vars.data PATH`.
+  Builds the ICD-10-CM and ICD-9-CM models from their sources. Set a variable with `spacy project run all . --vars.data PATH`.
   A run that was stopped picks up at the step where it stopped. See docs/training.md.
 
 vars:
@@ -8,6 +8,8 @@ vars:
   data: data
   work: work
   assets: assets
+  # icd10cm or icd9cm. The icd9cm command sets it, and the sizes that go with it.
+  system: icd10cm
   # The name of a file in configs/.
   config: default
   seed: 0
@@ -17,6 +19,9 @@ vars:
   width: 64
   pretrain_epochs: 10
   vector_steps: 4000
+  vector_width: 192
+  vector_grams: 16000
+  vector_pairs: 24000
   disck_mentions: 20000
   train_steps: 4000
   package_name: ncl_icd10cm
@@ -33,7 +38,7 @@ commands:
   - name: fetch
     help: Get the sources and verify their checksums
     script:
-      - python -m spacy_ncl.training fetch "${vars.work}" "${vars.assets}/sources.json" "${vars.data}"
+      - python -m spacy_ncl.training fetch "${vars.work}" "${vars.assets}/sources.json" "${vars.data}" --system ${vars.system}
     outputs:
       - ${vars.work}/sources/found.json
     # It is how a change in the data is noticed.
@@ -42,11 +47,13 @@ commands:
   - name: collect
     help: Read the ontology and the aliases
     script:
-      - python -m spacy_ncl.training collect "${vars.work}" "${vars.assets}"
+      - python -m spacy_ncl.training collect "${vars.work}" "${vars.assets}" --system ${vars.system}
     deps:
       - ${vars.work}/sources/found.json
       - ${vars.assets}/lexicon
       - spacy_ncl/training/collect.py
+      - spacy_ncl/training/collect_icd9.py
+      - spacy_ncl/training/translation.py
     outputs:
       - ${vars.work}/corpus
 
@@ -83,7 +90,9 @@ commands:
   - name: vectors
     help: Train the learned vectors
     script:
-      - python -m spacy_ncl.training vectors "${vars.work}" --steps ${vars.vector_steps} --seed ${vars.seed} --gpu-id ${vars.gpu_id}
+      - >-
+        python -m spacy_ncl.training vectors "${vars.work}" --steps ${vars.vector_steps} --width ${vars.vector_width}
+        --grams ${vars.vector_grams} --pairs ${vars.vector_pairs} --seed ${vars.seed} --gpu-id ${vars.gpu_id}
     deps:
       - ${vars.work}/prepared
       - spacy_ncl/training/vectors.py
@@ -167,6 +176,16 @@ commands:
       - python -m spacy_ncl.training bundle "${vars.work}" spacy_ncl/models docs
     deps:
       - ${vars.work}/pipeline
+    no_skip: true
+
+  - name: icd9cm
+    help: Run the whole workflow for ICD-9-CM, at sizes that keep the model under 20 MB
+    script:
+      - >-
+        python -m spacy project run all . --vars.system icd9cm --vars.package_name ncl_icd9cm
+        --vars.data "${vars.data}" --vars.work "${vars.work}/icd9cm" --vars.assets "${vars.assets}"
+        --vars.seed ${vars.seed} --vars.gpu_id ${vars.gpu_id} --vars.width 48 --vars.train_steps 1000
+        --vars.vector_steps 3000 --vars.vector_width 128 --vars.vector_grams 8000 --vars.vector_pairs 12000
     no_skip: true
 
   - name: feedback

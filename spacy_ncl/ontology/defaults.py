@@ -48,6 +48,13 @@ def best_title(titles: Sequence[str], stated: Set[str]) -> int:
     return max(range(len(titles)), key=lambda position: round(_fit(tokens[position] - shared, stated), 3))
 
 
+def tells_apart(titles: Sequence[str], stated: Set[str]) -> bool:
+    """Whether anything stated speaks for some of the titles and not for all."""
+    tokens = [_title_tokens(title) for title in titles]
+    telling = frozenset.union(*tokens) - frozenset.intersection(*tokens) - _WEAK - {"unspecified", "without", "other"}
+    return not telling.isdisjoint(stated)
+
+
 def fully_stated(titles: Sequence[str], stated: Set[str]) -> int:
     """The position of the title that adds most to the first one, with all that it adds stated; otherwise 0."""
     tokens = [_title_tokens(re.sub(r"\(.*?\)|without .*", "", title)) for title in titles]

@@ -144,7 +144,9 @@ class Ontology:
         found = self._locate_exactly(typed)
         if found is None:
             code = typed.strip().upper().rstrip(".")
-            found = self._locate_exactly(code) or self._locate_exactly(code if "." in code else dotted(code, self.system))
+            found = self._locate_exactly(code) or self._locate_exactly(
+                code if "." in code else dotted(code, self.system)
+            )
         return found
 
     def _locate_exactly(self, code: str) -> tuple[int, Extension | None] | None:

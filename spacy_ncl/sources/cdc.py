@@ -6,8 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .archive import Member, members
+from .rtf import read_paragraphs
 
-KINDS = ("tabular", "index", "external_cause", "neoplasm_table", "drug_table", "order_file")
+_ICD9_TITLES = {
+    "icd9_index": "index to diseases and injuries",
+    "icd9_external_cause": "index to external causes of injury",
+    "icd9_drug_table": "table of drugs and chemicals",
+}
+KINDS = ("tabular", "index", "external_cause", "neoplasm_table", "drug_table", "order_file", *_ICD9_TITLES)
 _ORDER_LINE = re.compile(r"\d{5} [A-Z][0-9A-Z ]{6} [01] ")
 
 
@@ -24,6 +30,12 @@ def recognise(path: Path) -> Iterator[CdcFile]:
             start = member.read(4000).decode("utf-8-sig", "replace")
             if kind := _kind(start):
                 yield CdcFile(kind, _release(start, member), member)
+        elif member.file_name.lower().endswith(".rtf"):
+            title = next((text.casefold() for _, text in read_paragraphs(member)), "")
+            # These state their fiscal year only in their names, as in Dindex12.rtf.
+            year = re.search(r"(\d\d)\.", member.file_name)
+            kinds = (kind for kind, words in _ICD9_TITLES.items() if words in title)
+            yield from (CdcFile(kind, f"20{year[1]}" if year else "0000", member) for kind in kinds)
 
 
 def find_cdc_file(path: Path, kind: str) -> CdcFile:

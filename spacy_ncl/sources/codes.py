@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from ..ontology.spelling import dotted
 from ..ontology.tree import Ontology
 
 # What a seventh character's title says, and how a wording would say the same. The first match decides.
@@ -19,17 +20,12 @@ _CUES = tuple(
 )
 
 
-def dotted(code: str) -> str:
-    bare = code.replace(".", "")
-    return f"{bare[:3]}.{bare[3:]}" if len(bare) > 3 else bare
-
-
 def nearest_code(ontology: Ontology, cited: str) -> str | None:
     """The code itself, or for an incomplete or retired one its longest prefix that exists."""
-    match = re.fullmatch(r"([A-Z][0-9A-Z]{2}\.?[0-9A-Z]{0,4})[-.\s]*", cited.strip().upper())
+    match = re.fullmatch(r"(E\d{3}\.\d|[0-9A-Z]{3}\.?[0-9A-Z]{0,4})[-.\s]*", cited.strip().upper())
     bare = match[1].replace(".", "") if match else ""
     for length in range(len(bare), 2, -1):
-        if (code := dotted(bare[:length])) in ontology:
+        if (code := dotted(bare[:length], ontology.system)) in ontology:
             return code
     return None
 

@@ -6,12 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..ontology.gems import GemRow
 from ..ontology.tree import Ontology
 from .alias import Alias
 from .archive import find_member
 from .codes import common_code
 from .wording import variants
 
+_GEM_FILES = {"icd9cm": ("icd9toicd10cmgem.csv", "icd10cm"), "icd10cm": ("icd10cmtoicd9gem.csv", "icd9cm")}
+_GEM_COLUMNS = ("icd9cm", "icd10cm", "approximate", "no_map", "combination", "scenario", "choice_list")
 _SIDE = re.compile(r"\b(?:right|left|bilateral)\b(?! (?:upper|lower) quadrant| bundle| vent| heart)")
 
 
@@ -39,20 +42,37 @@ def _without_side(ontology: Ontology, code: str) -> str:
 
 
 def icd9_title_aliases(wheel: Path, gems: dict[str, str]) -> Iterator[Alias]:
-    for name in ("CMS*_DESC_LONG_DX.txt", "CMS*_DESC_SHORT_DX.txt"):
-        for code, title in _titles(wheel, name):
-            if code in gems:
-                yield from (Alias(text, gems[code], "icd9_title") for text in variants(title)[:3])
+    for code, title in (*long_titles(wheel), *short_titles(wheel)):
+        if code in gems:
+            yield from (Alias(text, gems[code], "icd9_title") for text in variants(title)[:3])
 
 
 def icd9_codes(wheel: Path) -> list[str]:
-    return sorted({code for code, _ in _titles(wheel, "CMS*_DESC_LONG_DX.txt")})
+    return sorted({code for code, _ in long_titles(wheel)})
+
+
+def long_titles(wheel: Path) -> Iterator[tuple[str, str]]:
+    return _titles(wheel, "CMS*_DESC_LONG_DX.txt")
+
+
+def short_titles(wheel: Path) -> Iterator[tuple[str, str]]:
+    return _titles(wheel, "CMS*_DESC_SHORT_DX.txt")
+
+
+def read_gem(wheel: Path, source: str) -> Iterator[GemRow]:
+    """The rows that lead from the system `source` to the other."""
+    name, target = _GEM_FILES[source]
+    for row in _gem_rows(wheel, name):
+        code = "" if row["no_map"] == "1" else row[target].upper()
+        yield GemRow(
+            row[source].upper(), code, row["approximate"] == "1", int(row["scenario"]), int(row["choice_list"])
+        )
 
 
 def _gem_rows(wheel: Path, name: str) -> Iterator[dict[str, str]]:
     member = find_member(wheel, name)
     for number, row in enumerate(csv.DictReader(member.lines()), 2):
-        if not all(row.get(column) for column in ("icd9cm", "icd10cm", "no_map", "combination")):
+        if not all(row.get(column) for column in _GEM_COLUMNS):
             raise member.damaged(f"line {number} is incomplete")
         yield row
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..ontology.spelling import dotted
 from ..ontology.tree import Ontology
 from .alias import Alias
 from .archive import Member
-from .codes import dotted
 from .wording import sample
 
 

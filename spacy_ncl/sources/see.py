@@ -21,6 +21,7 @@ _COMMON_TUMOURS = ("adenocarcinoma", "squamous cell carcinoma", "adenoma", "sarc
 _WIDESPREAD_TISSUES = frozenset(("skin", "bone", "connective tissue"))
 # Bone, skin, nerve, brain and soft tissue have tumours of their own kinds: there is no adenocarcinoma of the femur.
 _OTHER_TISSUES = ("C4", "C70", "C71", "C72", "C76", "D04", "D16", "D21", "D23", "D32", "D33", "D36")
+_OTHER_ICD9_TISSUES = ("170", "171", "173", "191", "192", "195", "213", "215", "216", "225", "229", "232")
 _SUBTERMS_OF_BROAD_HEADING = 12
 _DIABETES = re.compile(r"E08-E13 with (\.\d+)")
 
@@ -98,7 +99,7 @@ def _tumour_wordings(path: TermPath, reference: str, tumours: "_Finder") -> Iter
         for child in target.children
         if (code := cell(child, column))
         and _key(child.title) not in own
-        and (has_site or not code.startswith(_OTHER_TISSUES))
+        and (has_site or not code.startswith(_OTHER_TISSUES + _OTHER_ICD9_TISSUES))
     ]
     count = _SITES_OF_COMMON_TUMOUR if name in _COMMON_TUMOURS else _SITES_OF_RARE_TUMOUR
     for child in sample(sites, count, lambda child: name + child.title):

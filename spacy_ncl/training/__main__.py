@@ -30,17 +30,23 @@ def _found_files(work: Path, name: str) -> list[Path]:
 
 
 @app.command()
-def fetch(work: Path, manifest: Path, data: Path) -> None:
+def fetch(work: Path, manifest: Path, data: Path, system: str = "icd10cm") -> None:
     from .fetch import fetch_sources
 
-    fetch_sources(manifest, data.expanduser(), work / "sources")
+    if system not in ("icd10cm", "icd9cm"):
+        raise NclError(f"The variable system is '{system}'; set it to icd10cm or icd9cm.")
+    fetch_sources(manifest, data.expanduser(), work / "sources", system)
 
 
 @app.command()
-def collect(work: Path, assets: Path) -> None:
+def collect(work: Path, assets: Path, system: str = "icd10cm") -> None:
     from .collect import collect
+    from .collect_icd9 import collect_icd9
 
-    collect(work / "sources", assets / "lexicon", work / "corpus")
+    if system == "icd9cm":
+        collect_icd9(work / "sources", assets, work / "corpus")
+    else:
+        collect(work / "sources", assets / "lexicon", work / "corpus")
 
 
 @app.command()
@@ -62,11 +68,20 @@ def pretrain(work: Path, width: int = 150, epochs: int = 10, seed: int = 0) -> N
 
 
 @app.command()
-def vectors(work: Path, steps: int = 4000, seed: int = 0, gpu_id: int = -1) -> None:
+def vectors(
+    work: Path,
+    steps: int = 4000,
+    width: int = 192,
+    grams: int = 16000,
+    pairs: int = 24000,
+    seed: int = 0,
+    gpu_id: int = -1,
+) -> None:
     from .vectors import VectorSettings, train_vectors
 
     use_gpu(gpu_id)
-    _save(work, {"vectors": train_vectors(work / "prepared", VectorSettings(steps=steps, seed=seed))})
+    settings = VectorSettings(steps=steps, width=width, gram_buckets=grams, pairs=pairs, seed=seed)
+    _save(work, {"vectors": train_vectors(work / "prepared", settings)})
 
 
 @app.command()
@@ -86,11 +101,14 @@ def assemble(work: Path) -> None:
 
 @app.command()
 def ranker(work: Path, assets: Path, seed: int = 0) -> None:
+    from .knowledge import NOTE_WORDINGS
     from .ranker import fit_ranker
     from .ranker_sets import workflow_sets
 
     trained = Bundle.read(locate(str(work / "trained/model-last")))
-    fit_ranker(trained, workflow_sets(work / "prepared", assets, trained, seed), seed=seed).write(work / "model")
+    # They have ICD-10-CM codes, so the collect step translates them for ICD-9-CM.
+    notes = (work / "corpus" if trained.meta["system"] == "icd9cm" else assets) / NOTE_WORDINGS
+    fit_ranker(trained, workflow_sets(work / "prepared", notes, trained, seed), seed=seed).write(work / "model")
 
 
 @app.command()
@@ -108,7 +126,8 @@ def bundle(work: Path, models: Path, docs: Path) -> None:
     folder = locate(str(work / "pipeline"))
     model = Bundle.read(folder)
     model.write(models / model.meta["system"], (folder / CARD).read_text(encoding="utf8"))
-    if (work / "report" / PLOT).exists():
+    # The docs show the plot of the default model.
+    if model.meta["system"] == "icd10cm" and (work / "report" / PLOT).exists():
         docs.mkdir(exist_ok=True)
         shutil.copyfile(work / "report" / PLOT, docs / PLOT)
 

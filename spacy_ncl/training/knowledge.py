@@ -10,6 +10,10 @@ from ..sources.table import read_table
 from ..text.normalise import Normaliser
 
 
+NOTE_WORDINGS = "note_wordings.tsv"
+_TABLES_OF_CODES = ("sides.tsv", "history.tsv", "companions.tsv")
+
+
 class Knowledge:
     def __init__(self, assets: Path, ontology: Ontology) -> None:
         self._assets, self._ontology = assets, ontology
@@ -47,8 +51,13 @@ class Knowledge:
     def _phrases(self, joined: str) -> list[str]:
         return list(dict.fromkeys(filter(None, (" ".join(self.normalise(phrase)) for phrase in joined.split("|")))))
 
+    def _path(self, name: str) -> Path:
+        """ICD-9-CM has its tables of codes in a folder of its own."""
+        is_own = self._ontology.system == "icd9cm" and name in _TABLES_OF_CODES
+        return self._assets / "icd9cm" / name if is_own else self._assets / name
+
     def _rows(self, name: str, *columns: str) -> list[Any]:
-        path = self._assets / name
+        path = self._path(name)
         rows = read_table(path, columns) if path.exists() else ()
         return [tuple(row.cells[column] for column in columns) for row in rows]
 
@@ -57,5 +66,5 @@ class Knowledge:
         for code in codes:
             if code != "-" and not (code in ontology._rows and ontology._is_leaf[ontology._rows[code]]):
                 raise NclError(
-                    f"{self._assets / name} names {code}, which is no leaf of release {ontology.release}; correct it."
+                    f"{self._path(name)} names {code}, which is no leaf of release {ontology.release}; correct it."
                 )

@@ -21,7 +21,7 @@ from .knowledge import Knowledge
 from .labelling import label_aliases, wording_key
 from .sides import group_families
 
-_UNTIDY_SOURCES = ("labelled", "icd9_labelled", "other_name")
+_UNTIDY_SOURCES = ("labelled", "icd9_labelled", "icd10_labelled", "other_name")
 _HELD_OUT = 3000
 _HELD_OUT_SOURCES = ("lexicon", "labelled", "inclusion", "ontology", "icd9_title")
 

@@ -27,9 +27,8 @@ def dev_sets(paths: Sequence[Path]) -> list[RankerSet]:
     return [RankerSet(path.stem, read_labelled(path)) for path in labelled_files(paths)]
 
 
-def workflow_sets(prepared: Path, assets: Path, bundle: Bundle, seed: int) -> list[RankerSet]:
+def workflow_sets(prepared: Path, notes: Path, bundle: Bundle, seed: int) -> list[RankerSet]:
     not_diagnoses = [Labelled(text, (NIL,), 0) for text in srsly.read_json(prepared / corpus.NOT_DIAGNOSES)]
-    notes = assets / "note_wordings.tsv"
     variation = Variation(prepared, bundle, seed)
     varied = variation.sample_for_ranker(min(_VARIED_ROWS, len(variation.examples)))
     return [
