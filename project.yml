@@ -30,9 +30,13 @@ vars:
   store: feedback.db
   store_model: icd10cm
   min_answers: 100
+  # For the outside checks: dev or test.
+  split: test
 
 workflows:
   all: [fetch, collect, prepare, pretrain, vectors, disck, train, ranker, evaluate, package]
+  ncbi: [ncbi-build, ncbi-score]
+  codiesp: [codiesp-build, codiesp-score]
 
 commands:
   - name: fetch
@@ -178,6 +182,14 @@ commands:
       - ${vars.work}/pipeline
     no_skip: true
 
+  - name: crosswalk
+    help: Rebuild the package's tables that map between ICD-9-CM and ICD-10-CM
+    script:
+      - python -m spacy_ncl.training crosswalk "${vars.work}" spacy_ncl/ontology/crosswalk.safetensors
+    deps:
+      - ${vars.work}/sources/found.json
+    no_skip: true
+
   - name: icd9cm
     help: Run the whole workflow for ICD-9-CM, at sizes that keep the model under 20 MB
     script:
@@ -195,4 +207,49 @@ commands:
         python -m spacy_ncl feedback retrain "${vars.store}" --model "${vars.store_model}"
         --min-answers ${vars.min_answers} --seed ${vars.seed}
     # The store itself knows what is new.
+    no_skip: true
+
+  - name: ncbi-build
+    help: Build a model for MEDIC, with the NCBI Disease mentions of the earlier splits as aliases
+    script:
+      - python -m benchmarks.outside.ncbi convert "${vars.data}/ncbi_disease" "${vars.work}/ncbi" ${vars.split}
+      - >-
+        python -m spacy_ncl build "${vars.work}/ncbi/medic.obo" --aliases "${vars.work}/ncbi/aliases.tsv"
+        --language en --output "${vars.work}/ncbi/model"
+    deps:
+      - ${vars.data}/ncbi_disease
+      - benchmarks/outside/ncbi.py
+      - benchmarks/outside/composites.py
+      - spacy_ncl/building
+    outputs:
+      - ${vars.work}/ncbi/model
+
+  - name: ncbi-score
+    help: Measure that model and character TF-IDF under BioSyn's protocol
+    script:
+      - python -m benchmarks.outside.ncbi score "${vars.data}/ncbi_disease" "${vars.work}/ncbi" ${vars.split}
+    deps:
+      - ${vars.work}/ncbi/model
+    no_skip: true
+
+  - name: codiesp-build
+    help: Build a Spanish model from CodiEsp's train split
+    script:
+      - python -m benchmarks.outside.codiesp convert "${vars.data}/codiesp" "${vars.work}/codiesp"
+      - >-
+        python -m spacy_ncl build "${vars.work}/codiesp/codiesp.tsv" --aliases "${vars.data}/codiesp/train.tsv"
+        --language es --output "${vars.work}/codiesp/model"
+    deps:
+      - ${vars.data}/codiesp/train.tsv
+      - benchmarks/outside/codiesp.py
+      - spacy_ncl/building
+    outputs:
+      - ${vars.work}/codiesp/model
+
+  - name: codiesp-score
+    help: Measure that model and character TF-IDF
+    script:
+      - python -m benchmarks.outside.codiesp score "${vars.data}/codiesp" "${vars.work}/codiesp" ${vars.split}
+    deps:
+      - ${vars.work}/codiesp/model
     no_skip: true
