@@ -6,6 +6,7 @@ Only the names in `__all__` are public. Every module and subpackage is private.
 from .errors import NclError
 from .link import Candidate, Link
 from .mention import Mention
+from .ontology.crosswalk import Equivalent
 from .pipeline import component as _component  # noqa: F401  (registers the factory)
 
-__all__ = ["Candidate", "Link", "Mention", "NclError"]
+__all__ = ["Candidate", "Equivalent", "Link", "Mention", "NclError"]

@@ -12,8 +12,11 @@ from .coded_note import CodedNote, NoteMention
 
 SECTIONS = ("present", "history", "status")
 # A relative's cold or injury is no family history, and Z84.89 would say nothing about it.
-_PASSING_ILLNESSES = ("A0", "B3", "H10", "H6", "J0", "J1", "J2", "R", "S", "T", "U")
-_VAGUE_FAMILY_HISTORY = "Z84.89"
+_PASSING_ILLNESSES = {
+    "icd10cm": ("A0", "B3", "H10", "H6", "J0", "J1", "J2", "R", "S", "T", "U"),
+    "icd9cm": ("00", "079", "11", "372", "380", "381", "382", "46", "48", "78", "79", "8", "9"),
+}
+_VAGUE_FAMILY_HISTORY = ("Z84.89", "V19.8")
 
 
 @dataclass
@@ -79,5 +82,5 @@ def _patient_code(mention: NoteMention, bundle: Bundle) -> str | None:
     if mention.assertion == "historical":
         return bundle.rules.after_history(code, History.PERSONAL)
     family = bundle.rules.after_history(code, History.FAMILY)
-    is_telling = family != _VAGUE_FAMILY_HISTORY and not code.startswith(_PASSING_ILLNESSES)
+    is_telling = family not in _VAGUE_FAMILY_HISTORY and not code.startswith(_PASSING_ILLNESSES.get(system, ()))
     return family if is_telling and kind_of(family, system) is Kind.FAMILY_HISTORY else None

@@ -47,15 +47,30 @@ class Gem:
         for _, lists in sorted(combinations.items()):
             yield Scenario([choices for _, choices in sorted(lists.items())], True)
 
-    def stand_in(self, code: str) -> str | None:
-        """For a newer code: its nearest ancestor in the GEMs, or the residual code below that ancestor."""
-        for length in range(min(len(code), _STEM), _CATEGORY - 1, -1):
-            start, end = (bisect_left(self._sources, code[:length] + suffix) for suffix in ("", "~"))
-            if kin := [each for each in self._sources[start:end] if each[_STEM:] in (code[_STEM:], "")]:
-                # Later characters keep their meaning, as the intent of a poisoning does. Residual codes sort last.
-                return max(kin, key=lambda each: (each[_STEM - 1 :] == code[_STEM - 1 :] != "", each))
-        return None
-
     @cached_property
-    def _sources(self) -> list[str]:
-        return sorted(self.rows)
+    def codes(self) -> "SortedCodes":
+        return SortedCodes(self.rows)
+
+
+class SortedCodes:
+    """The ICD-10-CM codes of one year."""
+
+    def __init__(self, codes: Iterable[str]) -> None:
+        self._codes = sorted(codes)
+
+    def between(self, first: str, last: str) -> list[str]:
+        """The codes from `first` to `last`, and those below `last`."""
+        return self._codes[bisect_left(self._codes, first) : bisect_left(self._codes, last + "~")]
+
+    def stand_in(self, code: str) -> str | None:
+        """For a code of another year: its nearest ancestor here, or the residual code below that ancestor."""
+
+        def fit(other: str) -> tuple[bool, bool, str]:
+            # The last characters keep their meaning, as the intent of a poisoning does. Residual codes end in 9.
+            return other[_STEM - 1 :] == code[_STEM - 1 :] != "", other[:_STEM][-1].isdigit(), other
+
+        for length in range(min(len(code), _STEM), _CATEGORY - 1, -1):
+            below = self.between(code[:length], code[:length])
+            if kin := [each for each in below if each[_STEM:] in (code[_STEM:], "")]:
+                return max(kin, key=fit)
+        return None

@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import NclError
 from ..storage import Arrays, pack_json, pack_lines, unpack_json, unpack_lines
+from .crosswalk import OTHER_SYSTEM, Equivalent, load_crosswalk
 from .spelling import dotted
 
 _LONGEST_SUFFIX = len(".XXXA")
@@ -138,15 +140,25 @@ class Ontology:
         rows.sort(key=lambda row: len(self._titles[row]))
         return [self[self._codes[row]] for row in rows[:limit]]
 
+    def equivalents(self, code: str, *, conversion_table: str | Path | None = None) -> tuple[Equivalent, ...]:
+        """The ways to say a billable ICD-10-CM code in ICD-9-CM, or the reverse, by the GEMs.
+
+        A code that is newer than they are goes through the CDC's `conversion_table` if given, or else its parent.
+        """
+        if self._is_custom or self.system not in OTHER_SYSTEM:
+            raise NclError(f"The GEMs do not cover {self.system}; map codes of an icd10cm or icd9cm model.")
+        concept = self[code]
+        if not concept.billable:
+            raise NclError(f"{concept.code} is not billable, so the GEMs do not map it; give a code below it.")
+        return load_crosswalk(conversion_table).equivalents(concept.code, self.system)
+
     def _locate(self, typed: str) -> tuple[int, Extension | None] | None:
         if self._is_custom:
             return self._locate_exactly(typed.strip())
         found = self._locate_exactly(typed)
         if found is None:
             code = typed.strip().upper().rstrip(".")
-            found = self._locate_exactly(code) or self._locate_exactly(
-                code if "." in code else dotted(code, self.system)
-            )
+            found = self._locate_exactly(code if "." in code or "-" in code else dotted(code, self.system))
         return found
 
     def _locate_exactly(self, code: str) -> tuple[int, Extension | None] | None:

@@ -14,7 +14,6 @@ from .codes import common_code
 from .wording import variants
 
 _GEM_FILES = {"icd9cm": ("icd9toicd10cmgem.csv", "icd10cm"), "icd10cm": ("icd10cmtoicd9gem.csv", "icd9cm")}
-_GEM_COLUMNS = ("icd9cm", "icd10cm", "approximate", "no_map", "combination", "scenario", "choice_list")
 _SIDE = re.compile(r"\b(?:right|left|bilateral)\b(?! (?:upper|lower) quadrant| bundle| vent| heart)")
 
 
@@ -62,17 +61,18 @@ def short_titles(wheel: Path) -> Iterator[tuple[str, str]]:
 def read_gem(wheel: Path, source: str) -> Iterator[GemRow]:
     """The rows that lead from the system `source` to the other."""
     name, target = _GEM_FILES[source]
-    for row in _gem_rows(wheel, name):
+    for row in _gem_rows(wheel, name, "approximate", "scenario", "choice_list"):
         code = "" if row["no_map"] == "1" else row[target].upper()
         yield GemRow(
             row[source].upper(), code, row["approximate"] == "1", int(row["scenario"]), int(row["choice_list"])
         )
 
 
-def _gem_rows(wheel: Path, name: str) -> Iterator[dict[str, str]]:
+def _gem_rows(wheel: Path, name: str, *flags: str) -> Iterator[dict[str, str]]:
     member = find_member(wheel, name)
     for number, row in enumerate(csv.DictReader(member.lines()), 2):
-        if not all(row.get(column) for column in _GEM_COLUMNS):
+        has_flags = all((row.get(flag) or "").isdecimal() for flag in ("no_map", "combination", *flags))
+        if not (has_flags and row.get("icd9cm") and row.get("icd10cm")):
             raise member.damaged(f"line {number} is incomplete")
         yield row
 

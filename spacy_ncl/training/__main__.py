@@ -133,6 +133,13 @@ def bundle(work: Path, models: Path, docs: Path) -> None:
 
 
 @app.command()
+def crosswalk(work: Path, target: Path) -> None:
+    from .crosswalk import write_crosswalk
+
+    write_crosswalk(work / "sources", target)
+
+
+@app.command()
 def refit(model: Path, dev: list[Path]) -> None:
     """Refits the ranker and calibration of a fine-tuned model or pipeline, in place, on `text, code` files."""
     from .ranker import refit_ranker

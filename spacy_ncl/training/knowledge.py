@@ -9,7 +9,6 @@ from ..ontology.tree import Ontology
 from ..sources.table import read_table
 from ..text.normalise import Normaliser
 
-
 NOTE_WORDINGS = "note_wordings.tsv"
 _TABLES_OF_CODES = ("sides.tsv", "history.tsv", "companions.tsv")
 

@@ -60,7 +60,7 @@ class Translator:
             choices = self._icd10._extensions(row)
             extension = choices[best_title([each.title for each in choices], frozenset())] if choices else None
         billable = bare(self._icd10._spell(row, extension)[0])
-        return billable if billable in self._backward else self._backward.stand_in(billable)
+        return billable if billable in self._backward else self._backward.codes.stand_in(billable)
 
     def _titles(self, codes: list[str]) -> list[str]:
         return [self._icd9[code].description for code in codes]
