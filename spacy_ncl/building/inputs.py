@@ -62,7 +62,7 @@ def read_inputs(
     ontology, chosen = checked_ontology(terminology), choose_language(language, terminology.language)
     answers = _answers_by_code(ontology, terminology.redirects)
     names = [Alias(ontology[code].description, code, "title") for code in ontology._billable_codes()]
-    labelled = [row for path in labelled_files(aliases) for row in _read_aliases(path, answers, ontology)]
+    labelled = [row for path in labelled_files(aliases) for row in read_aliases(path, answers, ontology)]
     sentences, synonyms = list(read_unlabelled(text)), terminology.synonyms
     if umls:
         if chosen.in_umls is None:
@@ -105,7 +105,7 @@ def _answers_by_code(ontology: Ontology, redirects: Mapping[str, str]) -> dict[s
     return answers
 
 
-def _read_aliases(path: Path, answers: Mapping[str, str], ontology: Ontology) -> list[Labelled]:
+def read_aliases(path: Path, answers: Mapping[str, str], ontology: Ontology) -> list[Labelled]:
     """Rows that cannot be used are reported and left out. No cell is quoted, as it may be a patient's text."""
     known, problems, rows = {**answers, NIL: NIL}, Problems(path), []
     near_misses = set(map(_loosely, answers))

@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 from ..bundle import CARD, FORMAT_VERSION, Bundle, locate
 from ..evaluation.files import summary_rows
+from ..extending.privacy import HOLDS_WORDING, holds_wording
 from ..terminal import format_table
 from .options import DEFAULT_MODEL, JsonOption, ModelOption
 from .service_date import ServiceDateOption, read_service_date, warn_unless_covered
@@ -36,6 +37,7 @@ def info(
         ["Confidence", f"calibrated; {calibration}" if "ranker" in bundle else "not calibrated: no ranker is fitted"],
         ["Sources", ", ".join(source["name"] for source in facts["sources"])],
     ]
+    rows += [["Privacy", HOLDS_WORDING]] if holds_wording(facts) else []
     print(format_table(rows + ([["Model card", str(folder / CARD)]] if (folder / CARD).exists() else [])))
     if facts.get("metrics"):
         print("", format_table(summary_rows(facts["metrics"])), sep="\n")

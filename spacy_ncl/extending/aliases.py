@@ -1,0 +1,86 @@
+"""A user's labelled rows and UMLS strings, read against a model's code set and taught to it."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ..building.inputs import read_aliases
+from ..building.problems import Problems
+from ..bundle import Bundle
+from ..known_terms import KnownTerms
+from ..link import NIL
+from ..ontology.ranges import bare
+from ..ontology.tree import Ontology
+from ..retraining.lessons import Answer, lesson_of, teachable
+from ..retraining.teach import teach
+from ..sources.labelled import Labelled, labelled_files
+from ..sources.umls import read_umls
+from ..training.corpus import Example
+from ..training.labelling import SOURCES, wording_key
+
+Tables = Mapping[Path, Sequence[Labelled]]
+
+_LABELLED_TALLY = 2
+
+
+def read_tables(paths: Sequence[Path], ontology: Ontology) -> Tables:
+    files = labelled_files(paths)
+    answers = _answers_by_spelling(ontology) if files else {}
+    return {path: read_aliases(path, answers, ontology) for path in files}
+
+
+def read_umls_strings(path: Path, source: str | None, ontology: Ontology) -> list[Answer]:
+    """The UMLS names its ICD sources as the models are named, in capitals."""
+    answers = _answers_by_spelling(ontology)
+    aliases = read_umls(path, answers, (source or ontology.system).upper(), "ENG")
+    return list(dict.fromkeys((alias.text, answers[alias.code]) for alias in aliases))
+
+
+def table_lessons(bundle: Bundle, tables: Tables) -> dict[Answer, Example]:
+    """A row that makes no lesson is reported."""
+    lessons = {}
+    for path, rows in tables.items():
+        problems = Problems(path)
+        for row in rows:
+            answers = [(row.text, None if code == NIL else code) for code in row.codes]
+            learnable = {answer: lesson for answer in answers if (lesson := lesson_of(bundle, answer))}
+            if not learnable:
+                problems.add(
+                    row.line,
+                    "holds a typed code, no word or over 40, or would change what a known term means; it is left out",
+                )
+            lessons |= learnable
+        problems.warn()
+    return lessons
+
+
+def umls_lessons(bundle: Bundle, strings: Sequence[Answer]) -> dict[Answer, Example]:
+    """Only wordings that are new and have one meaning, as the UMLS does not follow the coding guidelines."""
+    known = bundle.stage(KnownTerms)
+    distinct = {
+        (wording_key(lesson.words), lesson.family): (answer, lesson)
+        for answer, lesson in teachable(bundle, strings).items()
+        if not known.has_wording(lesson.words) and not bundle.rules.is_no_diagnosis(answer[0])
+    }
+    meanings = Counter(key for key, _ in distinct)
+    return {
+        answer: lesson._replace(source="umls", weight=SOURCES["umls"][1])
+        for (key, _), (answer, lesson) in distinct.items()
+        if meanings[key] == 1
+    }
+
+
+def teach_synonyms(base: Bundle, lessons: Mapping[Answer, Example], seed: int) -> Bundle:
+    """Unlike a labelled row, a synonym is no sign that its code is often used."""
+    new = teach(base, lessons, seed)
+    commonness = new["profiles"]["commonness"].copy()
+    commonness[:, _LABELLED_TALLY] = base["profiles"]["commonness"][:, _LABELLED_TALLY]
+    profiles = new["profiles"] | {"commonness": commonness}
+    return new.replace({"profiles": profiles}, answers_taught=base.meta.get("answers_taught", 0))
+
+
+def _answers_by_spelling(ontology: Ontology) -> dict[str, str]:
+    """A code may be in either case, and lack its dot or its seventh character."""
+    leaves = (code for code, is_leaf in zip(ontology._codes, ontology._is_leaf, strict=True) if is_leaf)
+    codes = [*leaves, *ontology._billable_codes()]
+    return {each: code for code in codes for form in (code, bare(code)) for each in (form, form.lower())}
