@@ -32,6 +32,6 @@ def train_comaid(bundle: Bundle, embeddings: np.ndarray, stream: Iterator[tuple[
         inputs = objective.inputs(list(islice(coded, _BATCH)))
         if inputs is not None:
             losses, backprop = model.begin_update(inputs)
-            backprop(model.ops.asarray2f(loss_and_gradient(to_numpy(losses))[1]))
+            backprop(model.ops.asarray2f(loss_and_gradient(to_numpy(losses))[1].tolist()))
             model.finish_update(optimiser)
     return weights.export(network_of(model))

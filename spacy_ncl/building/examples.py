@@ -51,7 +51,7 @@ def examples_of(wordings: Sequence[Wording]) -> list[Example]:
     rivals: dict[tuple[str, ...], list[Wording]] = defaultdict(list)
     for wording in wordings:
         rivals[wording.key].append(wording)
-    examples = []
+    examples: list[Example] = []
     for group in rivals.values():
         source = min((each.source for each in group), key=lambda each: (each != "labelled", SOURCES[each][0]))
         votes = Counter(each.family for each in group if each.source == source)

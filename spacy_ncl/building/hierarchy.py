@@ -1,6 +1,7 @@
 """Checks a vocabulary's entries, and makes a tree of them."""
 
 import hashlib
+import unicodedata
 from collections.abc import Iterator
 
 import numpy as np
@@ -46,7 +47,7 @@ def _distinct(listed: list[Entry], errors: Problems, oddities: Problems) -> dict
     """Entries of one code are joined if their titles agree, which is how a table or OBO file can add a parent."""
     entries: dict[str, Entry] = {}
     for entry in listed:
-        entry = entry._replace(title=" ".join(entry.title.split()))
+        entry = entry._replace(title=unicodedata.normalize("NFC", " ".join(entry.title.split())))
         code, first = entry.code, entries.get(entry.code)
         if not code:
             errors.add(entry.line, "has no code; add one or remove the line")

@@ -22,7 +22,8 @@ def vocabulary_of(wordings: Sequence[Wording], sentences: Sequence[list[str]], l
         counts.update(dict.fromkeys(counts, _COMMON))
     in_text = Counter(token for words in sentences for token in mark_negated(words) if token.isalpha())
     counts.update({word: count for word, count in in_text.items() if count > 1})
-    return build_vocabulary(counts, {}, language.stems) | {"language": pack_json(language.code)}
+    named = {"language": pack_json(language.code), "stemmer": pack_json(language.stemmer)}
+    return build_vocabulary(counts, {}, language.stems) | named
 
 
 def without_words_of(held: Sequence[Wording], kept: Sequence[Wording], bundle: Bundle) -> Bundle:

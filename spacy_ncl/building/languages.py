@@ -5,7 +5,6 @@ from typing import NamedTuple
 import snowballstemmer
 
 from ..errors import NclError
-from ..text.vocabulary import ENGLISH
 
 # Each with its name in Snowball, and in the UMLS.
 _LISTED = (
@@ -22,11 +21,12 @@ class Language(NamedTuple):
     name: str
     in_umls: str | None
 
+    @property
+    def stemmer(self) -> str | None:
+        return self.name if self.name in snowballstemmer.algorithms() else None
+
     def stems(self, words: list[str]) -> list[str]:
-        if self.name not in snowballstemmer.algorithms():
-            return words
-        stemmer = snowballstemmer.stemmer(self.name)
-        return stemmer.stemWords(words if self.code == ENGLISH else [word.lower() for word in words])
+        return snowballstemmer.stemmer(self.stemmer).stemWords(map(str.lower, words)) if self.stemmer else words
 
 
 # spaCy's code for no language in particular.

@@ -4,6 +4,7 @@ from collections import defaultdict
 from functools import cached_property
 from itertools import chain
 
+from .inflection import Inflections
 from .opposites import may_replace, opposites, polarity
 from .vocabulary import Vocabulary
 
@@ -17,12 +18,15 @@ _COMMON_COUNT = 6
 class Speller:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
+        self._inflections = Inflections(vocabulary)
         self._common = int((vocabulary.counts >= _COMMON_COUNT).sum())
 
     def correct(self, word: str) -> list[str]:
         """The nearest known word, or two that were run together; otherwise the word itself."""
         if not _SHORTEST <= len(word) <= _LONGEST or not word.isalpha():
             return [word]
+        if form := self._inflections.known_form(word):
+            return [form]
         # Importing takes longer than loading the model, and many runs never meet an unknown word.
         from rapidfuzz import process
         from rapidfuzz.distance import OSA

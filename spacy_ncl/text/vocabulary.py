@@ -25,6 +25,7 @@ class Vocabulary:
         # Only the model of a user's own vocabulary names its language.
         self.is_custom = "language" in arrays
         self.language: str = unpack_json(arrays["language"]) if self.is_custom else ENGLISH
+        self.stemmer: str | None = unpack_json(arrays["stemmer"]) if "stemmer" in arrays else None
         self.is_english = self.language == ENGLISH
         self.counts = arrays["counts"]
         # One longer than `words`, so that UNKNOWN indexes a term of its own.
