@@ -88,9 +88,10 @@ class Inheritance:
         return np.column_stack([frequencies, np.log1p(new) / 2]).astype(np.float16)
 
     def _moved(self, example: Example, key: frozenset[str]) -> Example | None:
+        stated = self._stated.get(key)
         if example.family == NOT_A_DIAGNOSIS:
-            return example
-        heir, stated = int(self.heirs[example.family]), self._stated.get(key)
+            return None if stated is not None and self.is_changed[stated] else example
+        heir = int(self.heirs[example.family])
         if self._stays[example.family]:
             is_still_title = example.source == "title" and not self.is_retitled[heir]
             # A new code takes its own wordings from the code that had them until now.

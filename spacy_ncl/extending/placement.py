@@ -1,5 +1,6 @@
-"""Learns the vectors of a release's changed codes. Every other vector stands still, so the rest links as it did."""
+"""Learns the vectors of a release's changed codes and new words. All others stand still."""
 
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,16 +12,22 @@ from ..bundle import Bundle
 from ..candidates.nearest import NearestNeighbours
 from ..candidates.vectors import VectorSpace, quantise_unit
 from ..ontology.families import MISSING
-from ..retraining.rehearsal import make_varier
+from ..retraining.vectors import Tuner, TuningSettings
+from ..storage import Arrays
 from ..text.cues import History, Side, head_length, mark_negated
 from ..text.query import Batch, Query
 from ..text.triggers import PRESENT
 from ..training.corpus import Example
+from ..training.variation import Varier
 from ..training.vectors import VectorSettings
 from .inheritance import Inheritance
 
 _CHUNK = 4096
 _TRAINING = VectorSettings()
+# The softmax is a soft one, so that a word goes on nearing its code after that has come first.
+_NEW_WORDS_ONLY = TuningSettings(
+    old_word=0.0, pair=0.0, gram=0.0, concept=0.0, sharpness=10.0, learn_rate=0.4, drills_per_lesson=40
+)
 
 
 @dataclass(frozen=True)
@@ -59,17 +66,29 @@ def starting_concepts(
     return concepts
 
 
+def fit_words(bundle: Bundle, first_new_word: int, news: Sequence[Example], varier: Varier, seed: int) -> Arrays:
+    """By its letters alone, a new word reads as no diagnosis."""
+    encode, rng = bundle.vocabulary.encode, random.Random(seed)
+    lessons = [each for each in news if max(encode(mark_negated(each.words))) >= first_new_word]
+    if not lessons:
+        return bundle["vectors"]
+    tuner, steps = Tuner(bundle, lessons, first_new_word, _NEW_WORDS_ONLY), _NEW_WORDS_ONLY.steps(len(lessons))
+    for step in range(steps):
+        tuner.step(list(map(varier.vary, rng.choices(lessons, k=_NEW_WORDS_ONLY.batch_size))), [], step / steps)
+    return tuner.export()
+
+
 def fit_concepts(
-    bundle: Bundle, moving: np.ndarray, examples: list[Example], seed: int, settings: PlacementSettings
+    bundle: Bundle, moving: np.ndarray, varier: Varier, seed: int, settings: PlacementSettings
 ) -> np.ndarray:
     """The first training's softmax, over the `moving` families and each wording's nearest fixed ones."""
     concepts = bundle["vectors"]["concepts"].copy()
     if not len(moving):
         return concepts
-    drills = _drills(bundle, moving, examples, seed, settings)
+    drills = _drills(bundle, moving, varier, settings)
     codes = _encode(bundle, [drill.words for drill in drills])
     families = np.array([drill.family for drill in drills]) % len(concepts)
-    offsets = _offsets(examples, len(concepts))
+    offsets = _offsets(varier.examples, len(concepts))
     fixed = _fixed_logits(concepts, moving, codes, families, offsets, settings.rivals)
     # The first two columns of the logits are the fixed ones.
     columns = np.zeros(len(concepts), np.int64)
@@ -101,17 +120,15 @@ def _old_kin(base: Bundle, new: Bundle, family: int) -> np.ndarray:
     return np.unique(base.families.of_row[[] if row is None else old._leaf_rows(row)])
 
 
-def _drills(
-    bundle: Bundle, moving: np.ndarray, examples: list[Example], seed: int, settings: PlacementSettings
-) -> list[Example]:
+def _drills(bundle: Bundle, moving: np.ndarray, varier: Varier, settings: PlacementSettings) -> list[Example]:
     """Varied wordings of the moving families, and of those that they might take wordings from."""
-    space = bundle.stage(VectorSpace)
+    space, examples = bundle.stage(VectorSpace), varier.examples
     codes, families = _encode(bundle, [each.words for each in examples]), [each.family for each in examples]
     own = np.einsum("ij,ij->i", codes, space.concepts[families], dtype=np.int32)
     nearest = NearestNeighbours(space.concepts[moving], torch.device("cpu")).search(codes, 1)[1][:, 0]
     is_close = own - nearest < settings.close * space.unit
     copies = np.where(np.isin(families, moving), settings.copies, settings.rival_copies * is_close).tolist()
-    varier, drills = make_varier(bundle, examples, seed), []
+    drills = []
     for example, count in zip(examples, copies, strict=True):
         for words, family in (varier.vary(example) for _ in range(count)):
             if mark_negated(words):

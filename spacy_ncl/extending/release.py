@@ -7,13 +7,13 @@ import numpy as np
 
 from ..bundle import Bundle
 from ..retraining.indexes import index_parts
+from ..retraining.rehearsal import make_varier
 from ..retraining.vocabulary import add_words
-from ..text.normalise import Normaliser
 from ..training.labelling import label_aliases
 from ..training.sides import group_families
 from .changes import Changes, compare
 from .inheritance import Inheritance, stated_families
-from .placement import PlacementSettings, fit_concepts, starting_concepts
+from .placement import PlacementSettings, fit_concepts, fit_words, starting_concepts
 from .release_files import Release
 from .rule_tables import carry_rules, listed_sides
 from .succession import Succession
@@ -26,7 +26,7 @@ def move_to_release(
     base: Bundle, release: Release, seed: int, progress: Callable[[str], None]
 ) -> tuple[Bundle, Changes]:
     progress(f"Comparing release {release.ontology.release} with {base.ontology.release}")
-    succession, normalise = Succession(base.ontology, release.ontology), Normaliser(base.vocabulary.abbreviations)
+    succession, normalise = Succession(base.ontology, release.ontology), base.vocabulary.normalise
     families = group_families(release.ontology, listed_sides(base, succession), fold_sides=base.families.sided.any())
     parts = {"ontology": release.ontology._arrays, "families": families}
     outline = Bundle({}, {}).replace(parts)
@@ -41,10 +41,12 @@ def move_to_release(
     progress(f"Learning {len(news):,} new wordings")
     # A release's words are no misspellings, so none is given a family whose aliases could say that it is one.
     grown = add_words(base, [example._replace(family=len(base.families)) for example in news])
-    parts |= {"rules": carry_rules(base, succession), "profiles": {"commonness": inheritance.commonness(news)}}
+    parts |= {"rules": carry_rules(base, succession, news), "profiles": {"commonness": inheritance.commonness(news)}}
     new = grown.replace(parts, **_meta(base, release))
     new = _with_concepts(new, starting_concepts(base, new, inheritance, examples, _SETTINGS))
-    new = _with_concepts(new, fit_concepts(new, np.flatnonzero(inheritance.is_changed), examples, seed, _SETTINGS))
+    varier = make_varier(new, examples, seed)
+    new = new.replace({"vectors": fit_words(new, len(base.vocabulary), news, varier, seed)})
+    new = _with_concepts(new, fit_concepts(new, np.flatnonzero(inheritance.is_changed), varier, seed, _SETTINGS))
     progress("Indexing")
     return new.replace(index_parts(new, examples, [])), compare(succession)
 

@@ -1,5 +1,6 @@
 """A model's tables of sides, history codes and companion codes, in the codes of another release."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..bundle import Bundle
@@ -7,6 +8,8 @@ from ..ontology.families import MISSING
 from ..ontology.rules import KEEP_ACTIVE
 from ..ontology.typed import billable_choices
 from ..storage import Arrays, pack_json, unpack_json
+from ..training.corpus import Example
+from ..training.labelling import wording_key
 from .succession import Succession
 
 _NO_FORM = "-"
@@ -24,7 +27,7 @@ def listed_sides(base: Bundle, succession: Succession) -> dict[str, list[str]]:
     return listed
 
 
-def carry_rules(base: Bundle, succession: Succession) -> Arrays:
+def carry_rules(base: Bundle, succession: Succession, news: Sequence[Example]) -> Arrays:
     tables = unpack_json(base["rules"]["tables"])
     tables["history"] = _history(tables["history"], succession)
     tables["companions"] = [
@@ -32,6 +35,9 @@ def carry_rules(base: Bundle, succession: Succession) -> Arrays:
         for codes, *groups in tables["companions"]
     ]
     tables["shared_with_other_system"] = [code for code in tables["shared_with_other_system"] if code in succession.new]
+    # The list of non-diagnoses overrides every score, so it must not hold a new code's wording.
+    coded, normalise = {wording_key(example.words) for example in news}, base.vocabulary.normalise
+    tables["not_diagnoses"] = [text for text in tables["not_diagnoses"] if wording_key(normalise(text)) not in coded]
     return base["rules"] | {"tables": pack_json(tables)}
 
 
