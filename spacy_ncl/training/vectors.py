@@ -101,6 +101,8 @@ class VectorTrainer:
         ids, rows = self._flatten([mark_negated(example.words) for example in examples])
         keys, counts = np.unique(term_pairs(vocabulary.terms[ids], rows, vocabulary.term_count)[0], return_counts=True)
         self._pair_keys = np.sort(keys[np.argsort(-counts, kind="stable")[: settings.pairs]])
+        if not len(self._pair_keys):  # Names of one word have no pairs, and a look-up needs a key.
+            self._pair_keys = np.zeros(1, np.int64)
         self._pairs = Table.random(len(self._pair_keys), settings.width, 0.0)
 
         normalise = vocabulary.normalise
