@@ -9,9 +9,11 @@ from ..building.problems import Problems
 from ..bundle import Bundle
 from ..known_terms import KnownTerms
 from ..link import NIL
+from ..linker import MAX_CHARACTERS
 from ..ontology.ranges import bare
 from ..ontology.tree import Ontology
-from ..retraining.lessons import Answer, lesson_of, teachable
+from ..ontology.typed import find_typed_code
+from ..retraining.lessons import MOST_WORDS, Answer, lesson_of, teachable
 from ..retraining.teach import teach
 from ..sources.labelled import Labelled, labelled_files
 from ..sources.umls import read_umls
@@ -45,10 +47,7 @@ def table_lessons(bundle: Bundle, tables: Tables) -> dict[Answer, Example]:
             answers = [(row.text, None if code == NIL else code) for code in row.codes]
             learnable = {answer: lesson for answer in answers if (lesson := lesson_of(bundle, answer))}
             if not learnable:
-                problems.add(
-                    row.line,
-                    "holds a typed code, no word or over 40, or would change what a known term means; it is left out",
-                )
+                problems.add(row.line, f"{_obstacle(bundle, row.text)}; it is left out")
             lessons |= learnable
         problems.warn()
     return lessons
@@ -77,6 +76,15 @@ def teach_synonyms(base: Bundle, lessons: Mapping[Answer, Example], seed: int) -
     commonness[:, _LABELLED_TALLY] = base["profiles"]["commonness"][:, _LABELLED_TALLY]
     profiles = new["profiles"] | {"commonness": commonness}
     return new.replace({"profiles": profiles}, answers_taught=base.meta.get("answers_taught", 0))
+
+
+def _obstacle(bundle: Bundle, text: str) -> str:
+    """Why `lesson_of` made no lesson."""
+    if len(text) > MAX_CHARACTERS or len(bundle.vocabulary.normalise(text)) > MOST_WORDS:
+        return f"has over {MOST_WORDS} words"
+    if find_typed_code(text, bundle.ontology, bundle.rules) or not any(map(str.isalpha, text)):
+        return "has a code or a number in its text"
+    return "is another code's title, or is a known term with a qualifier that is not searched for"
 
 
 def _answers_by_spelling(ontology: Ontology) -> dict[str, str]:

@@ -17,7 +17,7 @@ from .rehearsal import known_examples, known_keys
 # A wording with its code, or with None where it is no diagnosis.
 Answer = tuple[str, str | None]
 
-_MOST_WORDS = 40
+MOST_WORDS = 40
 
 
 def family_of(bundle: Bundle, code: str | None) -> int:
@@ -41,7 +41,7 @@ def lesson_of(bundle: Bundle, answer: Answer) -> Example | None:
     words = normalise(stated.condition) if stated and not known.has_wording(written) else written
     words = words if bundle.vocabulary.is_custom else drop_filler(words)
     key = wording_key(words)
-    if not any(map(str.isalpha, "".join(key))) or len(words) > _MOST_WORDS:
+    if not any(map(str.isalpha, "".join(key))) or len(words) > MOST_WORDS:
         return None
     # An answer to "rule out pneumonia" must not change what "pneumonia" means.
     if set(written) - set(words) - {BREAK} and (code is None or known.has_wording(words)):
