@@ -15,11 +15,11 @@ except ImportError as error:
 
 __all__ = ["link_column"]
 
-_FIELDS = {"code": "string", "description": "string", "confidence": "double"}
+_FIELDS = {"code": "string", "description": "string", "confidence": "double", "release": "string"}
 
 
 def link_column(frame: DataFrame, column: str, *, prefix: str = "ncl_", **settings: Any) -> DataFrame:
-    """Adds `ncl_code`, `ncl_description` and `ncl_confidence` for a column of mentions. A null gives three nulls.
+    """Adds `ncl_code`, `ncl_description`, `ncl_confidence` and `ncl_release` for a column. A null gives nulls.
 
     `settings` are those of `ncl_linker`. A model folder is read on the driver and sent to the executors.
     """
@@ -38,7 +38,7 @@ def link_column(frame: DataFrame, column: str, *, prefix: str = "ncl_", **settin
     def link_batches(batches: Iterator[pd.Series]) -> Iterator[pd.DataFrame]:
         for texts in batches:
             present = texts.dropna()
-            rows = [(link.code, link.description, link.confidence) for link in slot.value.linker.link(present)]
+            rows = [[getattr(link, name) for name in _FIELDS] for link in slot.value.linker.link(present)]
             linked = pd.DataFrame(rows, index=present.index, columns=list(_FIELDS), dtype=object)
             yield linked.reindex(texts.index).astype({"confidence": float})
 

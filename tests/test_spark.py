@@ -37,14 +37,14 @@ def frame_of(spark, texts):
 def expected(linker, texts):
     links = linker.link(text or "" for text in texts)
     return [
-        (at, text, *((None,) * 3 if text is None else (link.code, link.description, link.confidence)))
+        (at, text, *((None,) * 4 if text is None else (link.code, link.description, link.confidence, link.release)))
         for at, (text, link) in enumerate(zip(texts, links, strict=True))
     ]
 
 
 def test_two_executors_give_the_local_results(spark, linker):
     linked = link_column(frame_of(spark, TEXTS), "dx.text")
-    assert linked.columns == ["id", "dx.text", "ncl_code", "ncl_description", "ncl_confidence"]
+    assert linked.columns == ["id", "dx.text", "ncl_code", "ncl_description", "ncl_confidence", "ncl_release"]
     assert sorted(map(tuple, linked.collect())) == expected(linker, TEXTS)
     driver_and_executors = spark.sparkContext._jsc.sc().getExecutorMemoryStatus().size()
     assert driver_and_executors == 3
