@@ -108,7 +108,19 @@ def test_english_reads_assertions_but_keeps_the_words_that_tell_codes_apart(engl
     assert codes(english, "probable asthma", "asthma", "pain in left knee", "R knee pains") == ["1", "2", "3", "4"]
     denied = link_one(english, "denies high blood pressure")
     assert (denied.code, denied.assertion) == ("5", "negated")
-    assert link_one(english, "low blood pressure").needs_review
+    assert codes(english, "very low blood pressure") == [None]
+
+
+def test_titles_of_one_word_are_enough_and_titles_of_none_are_not(tmp_path):
+    terms = tmp_path / "terms.csv"
+    terms.write_text("code,title\n1,Cough\n2,Fever\n3,Hypertension\n")
+    assert build(terms, "--output", tmp_path / "model").exit_code == 0
+    terms.write_text("code,title\n1,-\n")
+    with pytest.raises(NclError, match="No title"):
+        build(terms, "--output", tmp_path / "model")
+    linker = make_linker(pretrained=str(tmp_path / "model"))
+    assert codes(linker, "bad cough", "fevers", "hypertention") == ["1", "2", "3"]
+    assert codes(linker, "gout", "hypotension", "mild hypotension") == [None] * 3
 
 
 def test_a_failed_build_leaves_the_output_alone(tmp_path):

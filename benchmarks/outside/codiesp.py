@@ -19,11 +19,11 @@ def convert(data: Path, work: Path) -> None:
     trained = {code for row in read_labelled(data / "train.tsv") for code in row.codes}
     concepts = (ontology[code] for code in ontology if code in ontology._rows or code in trained)
     rows = [(each.code, each.description, "".join(each.ancestors[:1])) for each in concepts]
-    # A code that has been retired since takes a span as its title.
-    retired = {
+    # A code that is retired, or ends in a placeholder, takes a span as its title.
+    unlisted = {
         code: row.text for row in read_labelled(data / "train.tsv") for code in row.codes if code not in ontology
     }
-    rows += ((code, title, "") for code, title in retired.items())
+    rows += ((code, title, "") for code, title in unlisted.items())
     write_table(work / "codiesp.tsv", ("code", "title", "parent"), rows)
 
 

@@ -14,7 +14,7 @@ from ..bundle import Bundle
 from ..errors import NclError
 from ..link import NIL
 from ..sources.labelled import Labelled
-from ..text.vocabulary import normaliser_for
+from ..text.vocabulary import ENGLISH, normaliser_for
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
 from ..training.ranker import fit_ranker
 from ..training.ranker_sets import RankerSet
@@ -22,6 +22,7 @@ from ..training.sides import group_families
 from ..training.vectors import VectorSettings, VectorTrainer
 from ..training.words import pretrain_on
 from .comaid import NETWORK, train_comaid
+from .contraries import contraries_of
 from .examples import Wording, examples_of, hold_out, wordings_of
 from .indexes import indexed, rules_of, vocabulary_of, without_words_of
 from .inputs import Inputs
@@ -42,12 +43,14 @@ def train_model(inputs: Inputs) -> Bundle:
     bundle = _start(inputs)
     wordings = wordings_of(inputs.names, inputs.labelled, normalise, bundle.families)
     kept, held = hold_out(wordings, random.Random(_SEED))
+    contraries = contraries_of(wordings, is_english=inputs.language.code == ENGLISH)
+    wordings, kept = wordings + contraries, kept + contraries
     examples, first_examples = examples_of(wordings), examples_of(kept)
-    if all(example.family == NOT_A_DIAGNOSIS for example in first_examples):
-        raise NclError(f"No title of {bundle.ontology.system} has a word to link by; check the title column.")
     sentences, schedule = list(map(normalise, inputs.sentences)), schedule_for(len(examples))
     vocabulary = vocabulary_of(wordings, sentences, inputs.language)
     bundle = bundle.replace({"vocabulary": vocabulary, "rules": rules_of(bundle, examples, normalise)})
+    if not bundle.vocabulary.term_count or all(example.family == NOT_A_DIAGNOSIS for example in first_examples):
+        raise NclError(f"No title of {bundle.ontology.system} has a word to link by; check the title column.")
     whole = indexed(bundle, wordings, examples)
     first = indexed(without_words_of(held, kept, bundle), kept, first_examples) if held else whole
 

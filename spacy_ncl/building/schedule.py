@@ -18,7 +18,7 @@ def schedule_for(examples: int) -> Schedule:
     return Schedule(
         vector_steps=_within(_VECTOR_EPOCHS * examples // batch, 120, 8000),
         vector_batch=batch,
-        comaid_steps=_within(examples // 200, 30, 1000),
+        comaid_steps=_within(examples // 400, 30, 1000),
         ranker_rows=_within(examples // 4, 600, 2000),
         ranker_steps=_within(examples // 20, 200, 800),
     )

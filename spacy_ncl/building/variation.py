@@ -33,7 +33,8 @@ class PlainVarier(Varier):
             shorter = words[:dropped] + words[dropped + 1 :]
             if _bag(shorter) and _bag(shorter) not in self._families_of:
                 words = shorter
-        if chance() < 0.25:
+        # A slip makes a word unknown, so that its letters learn to stand for it, as they must for a new word.
+        while chance() < 0.5:
             words = self._with_slip(words)
         if len(words) > 1 and chance() < 0.15:
             cut = self._rng.randrange(1, len(words))
@@ -53,8 +54,10 @@ class PlainVarier(Varier):
         return rows
 
     def rows_without_code(self, count: int) -> list[Labelled]:
-        """Made-up words, alone or in the place of part of a name: "high blood pressure" must not take "low ..."."""
-        rows = []
+        """Text known to have none, and made-up words in the place of part of a name, or all of it."""
+        listed = [example for example in self.examples if example.family == NOT_A_DIAGNOSIS]
+        drawn = self._rng.choices(listed, k=count // 3) if listed else []
+        rows = [Labelled(" ".join(self.vary(example)[0]), (NIL,), 0) for example in drawn]
         for example in self._rng.choices(self._coded, k=count):
             words = [word for word in example.words if word != BREAK]
             replaced = self._rng.sample(range(len(words)), self._rng.randint(max(1, len(words) // 2), len(words)))
