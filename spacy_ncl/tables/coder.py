@@ -19,6 +19,7 @@ _LINK_COLUMNS: AddedColumns = {
     "ncl_description": str,
     "ncl_confidence": float,
     "ncl_assertion": str,
+    "ncl_system": str,
     "ncl_release": str,
     "ncl_needs_review": bool,
     "ncl_reason": str,
