@@ -40,7 +40,7 @@ def read_umls_strings(path: Path, source: str | None, ontology: Ontology) -> lis
 
 def table_lessons(bundle: Bundle, tables: Tables) -> dict[Answer, Example]:
     """A row that makes no lesson is reported."""
-    lessons = {}
+    lessons: dict[Answer, Example] = {}
     for path, rows in tables.items():
         problems = Problems(path)
         for row in rows:

@@ -9,6 +9,7 @@ from ..bundle import Bundle
 from ..retraining.indexes import index_parts
 from ..retraining.rehearsal import make_varier
 from ..retraining.vocabulary import add_words
+from ..text.normalise import Normaliser
 from ..training.labelling import label_aliases
 from ..training.sides import group_families
 from .changes import Changes, compare
@@ -26,7 +27,7 @@ def move_to_release(
     base: Bundle, release: Release, seed: int, progress: Callable[[str], None]
 ) -> tuple[Bundle, Changes]:
     progress(f"Comparing release {release.ontology.release} with {base.ontology.release}")
-    succession, normalise = Succession(base.ontology, release.ontology), base.vocabulary.normalise
+    succession, normalise = Succession(base.ontology, release.ontology), Normaliser(base.vocabulary.abbreviations)
     families = group_families(release.ontology, listed_sides(base, succession), fold_sides=base.families.sided.any())
     parts = {"ontology": release.ontology._arrays, "families": families}
     outline = Bundle({}, {}).replace(parts)

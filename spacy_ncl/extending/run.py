@@ -67,7 +67,7 @@ def extend(name: str, additions: Additions, output: Path) -> None:
         if shorthand := find_shorthand(model, sentences, _SEED):
             model = _credited(add_shorthand(model, shorthand), "text", "Its user's unlabelled text")
             model = model.replace(shorthand_learned=model.meta.get("shorthand_learned", 0) + len(shorthand))
-        steps.append(f"Text: {len(sentences):,} sentences gave {len(shorthand):,} short forms; see the model card.")
+        steps.append(f"Text: {len(sentences):,} sentences gave {len(shorthand):,} short forms.")
 
     _write(model, extended_card(model.meta, [origin, *steps], changes, shorthand), output)
     for line in [*([*changes.lines(_CODES_SHOWN), ""] if changes else []), *steps]:
@@ -102,10 +102,11 @@ def _credited(model: Bundle, name: str, terms: str) -> Bundle:
 
 def _write(model: Bundle, card: str, output: Path) -> None:
     """A model with the user's wording is private from its first byte."""
+    if not holds_wording(model.meta):
+        model.write(output, card)
+        return
     previous = os.umask(0o077)
     try:
-        if not holds_wording(model.meta):
-            os.umask(previous)
         model.write(output, card)
     finally:
         os.umask(previous)
