@@ -33,8 +33,7 @@ class PlainVarier(Varier):
             shorter = words[:dropped] + words[dropped + 1 :]
             if _bag(shorter) and _bag(shorter) not in self._families_of:
                 words = shorter
-        # A slip makes a word unknown, so that its letters learn to stand for it, as they must for a new word.
-        while chance() < 0.5:
+        if chance() < 0.25:
             words = self._with_slip(words)
         if len(words) > 1 and chance() < 0.15:
             cut = self._rng.randrange(1, len(words))
