@@ -41,7 +41,7 @@ def _tree(member: Member, columns: tuple[str, ...]) -> list[Term]:
     root = Term("")
     path = [(-1, root)]
     for indent, text in read_paragraphs(member):
-        if _PROSE.match(_without_modifiers(text)):
+        if _PROSE.match(split_modifiers(text)[0]):
             continue
         depth = round(indent / _INDENT)
         while path[-1][0] >= depth:
@@ -54,10 +54,6 @@ def _tree(member: Member, columns: tuple[str, ...]) -> list[Term]:
     if not terms:
         raise member.damaged("it has no terms")
     return terms
-
-
-def _without_modifiers(text: str) -> str:
-    return split_modifiers(text)[0]
 
 
 def _term(line: str, columns: tuple[str, ...]) -> Term:

@@ -58,6 +58,7 @@ def _chapter(chapter: _Heading, titles: Mapping[str, str]) -> Iterator[Node]:
         # Two chapters have no blocks. A block's title is the only one with every word in capitals.
         if "children" in child and child["id"].istitle() and (block := _range(child)) != code:
             yield Node(block, child["id"].capitalize(), code)
+            # A block of one category may have its codes directly below it.
             for category in child["children"] if _holds_categories(child) else [child]:
                 yield from _category_nodes(category, block, titles)
         else:

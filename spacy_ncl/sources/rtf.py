@@ -22,7 +22,9 @@ class Paragraph(NamedTuple):
 def read_paragraphs(member: Member) -> Iterator[Paragraph]:
     """Those that are not blank."""
     source = member.read().decode("latin-1")
-    indents, parts, hidden = {"li": 0, "fi": 0}, [], [False]
+    # For each open group, whether its text is hidden.
+    indents, hidden = {"li": 0, "fi": 0}, [False]
+    parts: list[str] = []
     for word, number, byte, symbol, brace, text in (match.groups() for match in _TOKEN.finditer(source)):
         if brace == "{":
             hidden.append(hidden[-1])
