@@ -211,6 +211,12 @@ def test_claml(write, declared, encoding):
     assert synonyms(inputs) == {("Diabetes übergewichtig", "E11.9"), ("Diabetes Typ 2", "E11.9")}
 
 
+def test_claml_3_wraps_its_classification(write):
+    wrapped = CLAML.replace('<Meta name="lang" value="de"/>', '<Classification xml:lang="en">')
+    ontology = read_inputs(write("icd.xml", wrapped.replace("</ClaML>", "</Classification></ClaML>"))).ontology
+    assert (ontology.system, ontology["E11"].description) == ("ICD-10-GM", "Type 2")
+
+
 def test_only_the_icd_has_residual_codes(write):
     aliases = write("a.csv", "text,code\nzucker,E11\nkoma,E11.0\n")
     with pytest.warns(UserWarning, match="Line 2 .* E11, which is only a heading"):

@@ -42,11 +42,11 @@ def indexed(bundle: Bundle, wordings: Sequence[Wording], examples: Sequence[Exam
 
 def rules_of(bundle: Bundle, examples: Sequence[Example], normalise: Callable[[str], list[str]]) -> Arrays:
     """No coding rules. A code that is also another code's wording is read as that wording."""
-    single = {" ".join(each.words): each.family for each in examples}
+    families = {" ".join(each.words): each.family for each in examples}
     codes = [
         code
         for code in bundle.ontology
-        if (family := single.get(" ".join(normalise(code)))) is not None and family != bundle.families.find(code)
+        if (family := families.get(" ".join(normalise(code)))) is not None and family != bundle.families.find(code)
     ]
     without_code = (each.words for each in examples if each.family == NOT_A_DIAGNOSIS)
     tables = {

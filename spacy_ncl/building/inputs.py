@@ -34,8 +34,7 @@ class Inputs(NamedTuple):
     names: list[Alias]
     labelled: list[Labelled]
     sentences: list[str]
-    # Each file's name, under what it gave.
-    files: dict[str, list[str]]
+    sources: list[str]
 
     def summary(self) -> str:
         ontology, codes = self.ontology, len(self.ontology._billable_codes())
@@ -69,9 +68,9 @@ def read_inputs(
             raise NclError("The UMLS has strings in many languages; name one of them with --language, such as en.")
         synonyms += read_umls(umls, answers, umls_source and umls_source.upper(), chosen.in_umls)
     names += (each._replace(code=answers[each.code]) for each in synonyms if each.code in answers)
-    given = {"vocabulary": [vocabulary], "aliases": aliases, "text": text, "UMLS": [umls] if umls else []}
-    files = {role: [path.name for path in paths] for role, paths in given.items() if paths}
-    return Inputs(ontology, chosen, names, labelled, sentences, files)
+    # The other files go unnamed, as a note's name may be its patient's.
+    given = {vocabulary.name: True, "aliases": labelled, "unlabelled text": sentences, "UMLS": umls}
+    return Inputs(ontology, chosen, names, labelled, sentences, [name for name, each in given.items() if each])
 
 
 def read_terminology(path: Path) -> Terminology:

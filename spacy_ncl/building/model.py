@@ -76,11 +76,7 @@ def _start(inputs: Inputs) -> Bundle:
         "system": ontology.system,
         "release": ontology.release,
         "language": inputs.language.code,
-        "sources": [
-            {"name": name, "version": "", "terms": f"Given as {role}"}
-            for role, names in inputs.files.items()
-            for name in names
-        ],
+        "sources": [{"name": name, "version": "", "terms": "The user's own"} for name in inputs.sources],
         "network": asdict(NETWORK),
     }
     families = group_families(ontology, {}, fold_sides=False)
