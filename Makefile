@@ -21,7 +21,7 @@ test-spark: .venv/.installed
 	$(BIN)/python -m pytest -m spark
 
 # medspaCy holds spaCy at 3.7, so this also tests the oldest spaCy that is supported.
-test-medspacy:
+test-medspacy: .venv/.installed
 	$(PYTHON) -m venv .venv-medspacy
 	.venv-medspacy/bin/python -m pip install --quiet --constraint constraints.txt --editable . \
 		medspacy==1.3.1 spacy==3.7.5 pytest pytest-xdist hypothesis

@@ -1,6 +1,6 @@
 title: spacy-ncl
 description: >-
-  Builds the ICD-10-CM model from its sources. Set a variable with `spacy project run all . --vars.data PATH`.
+  Builds the ICD-10-CM and ICD-9-CM models from their sources. Set a variable with `spacy project run all . --vars.data PATH`.
   A run that was stopped picks up at the step where it stopped. See docs/training.md.
 
 vars:
@@ -8,6 +8,8 @@ vars:
   data: data
   work: work
   assets: assets
+  # icd10cm or icd9cm. The icd9cm command sets it, and the sizes that go with it.
+  system: icd10cm
   # The name of a file in configs/.
   config: default
   seed: 0
@@ -17,6 +19,9 @@ vars:
   width: 64
   pretrain_epochs: 10
   vector_steps: 4000
+  vector_width: 192
+  vector_grams: 16000
+  vector_pairs: 24000
   disck_mentions: 20000
   train_steps: 4000
   package_name: ncl_icd10cm
@@ -25,15 +30,19 @@ vars:
   store: feedback.db
   store_model: icd10cm
   min_answers: 100
+  # For the outside checks: dev or test.
+  split: test
 
 workflows:
   all: [fetch, collect, prepare, pretrain, vectors, disck, train, ranker, evaluate, package]
+  ncbi: [ncbi-build, ncbi-score]
+  codiesp: [codiesp-build, codiesp-score]
 
 commands:
   - name: fetch
     help: Get the sources and verify their checksums
     script:
-      - python -m spacy_ncl.training fetch "${vars.work}" "${vars.assets}/sources.json" "${vars.data}"
+      - python -m spacy_ncl.training fetch "${vars.work}" "${vars.assets}/sources.json" "${vars.data}" --system ${vars.system}
     outputs:
       - ${vars.work}/sources/found.json
     # It is how a change in the data is noticed.
@@ -42,11 +51,13 @@ commands:
   - name: collect
     help: Read the ontology and the aliases
     script:
-      - python -m spacy_ncl.training collect "${vars.work}" "${vars.assets}"
+      - python -m spacy_ncl.training collect "${vars.work}" "${vars.assets}" --system ${vars.system}
     deps:
       - ${vars.work}/sources/found.json
       - ${vars.assets}/lexicon
       - spacy_ncl/training/collect.py
+      - spacy_ncl/training/collect_icd9.py
+      - spacy_ncl/training/translation.py
     outputs:
       - ${vars.work}/corpus
 
@@ -83,7 +94,9 @@ commands:
   - name: vectors
     help: Train the learned vectors
     script:
-      - python -m spacy_ncl.training vectors "${vars.work}" --steps ${vars.vector_steps} --seed ${vars.seed} --gpu-id ${vars.gpu_id}
+      - >-
+        python -m spacy_ncl.training vectors "${vars.work}" --steps ${vars.vector_steps} --width ${vars.vector_width}
+        --grams ${vars.vector_grams} --pairs ${vars.vector_pairs} --seed ${vars.seed} --gpu-id ${vars.gpu_id}
     deps:
       - ${vars.work}/prepared
       - spacy_ncl/training/vectors.py
@@ -169,6 +182,24 @@ commands:
       - ${vars.work}/pipeline
     no_skip: true
 
+  - name: crosswalk
+    help: Rebuild the package's tables that map between ICD-9-CM and ICD-10-CM
+    script:
+      - python -m spacy_ncl.training crosswalk "${vars.work}" spacy_ncl/ontology/crosswalk.safetensors
+    deps:
+      - ${vars.work}/sources/found.json
+    no_skip: true
+
+  - name: icd9cm
+    help: Run the whole workflow for ICD-9-CM, at sizes that keep the model under 20 MB
+    script:
+      - >-
+        python -m spacy project run all . --vars.system icd9cm --vars.package_name ncl_icd9cm
+        --vars.data "${vars.data}" --vars.work "${vars.work}/icd9cm" --vars.assets "${vars.assets}"
+        --vars.seed ${vars.seed} --vars.gpu_id ${vars.gpu_id} --vars.width 48 --vars.train_steps 1000
+        --vars.vector_steps 2000 --vars.vector_width 96 --vars.vector_grams 8000 --vars.vector_pairs 12000
+    no_skip: true
+
   - name: feedback
     help: Retrain on the answers in a feedback store, once enough are in
     script:
@@ -176,4 +207,49 @@ commands:
         python -m spacy_ncl feedback retrain "${vars.store}" --model "${vars.store_model}"
         --min-answers ${vars.min_answers} --seed ${vars.seed}
     # The store itself knows what is new.
+    no_skip: true
+
+  - name: ncbi-build
+    help: Build a model for MEDIC, with the NCBI Disease mentions of the earlier splits as aliases
+    script:
+      - python -m benchmarks.outside.ncbi convert "${vars.data}/ncbi_disease" "${vars.work}/ncbi" ${vars.split}
+      - >-
+        python -m spacy_ncl build "${vars.work}/ncbi/medic.obo" --aliases "${vars.work}/ncbi/aliases.tsv"
+        --language en --output "${vars.work}/ncbi/model"
+    deps:
+      - ${vars.data}/ncbi_disease
+      - benchmarks/outside/ncbi.py
+      - benchmarks/outside/composites.py
+      - spacy_ncl/building
+    outputs:
+      - ${vars.work}/ncbi/model
+
+  - name: ncbi-score
+    help: Measure that model and character TF-IDF under BioSyn's protocol
+    script:
+      - python -m benchmarks.outside.ncbi score "${vars.data}/ncbi_disease" "${vars.work}/ncbi" ${vars.split}
+    deps:
+      - ${vars.work}/ncbi/model
+    no_skip: true
+
+  - name: codiesp-build
+    help: Build a Spanish model from CodiEsp's train split
+    script:
+      - python -m benchmarks.outside.codiesp convert "${vars.data}/codiesp" "${vars.work}/codiesp"
+      - >-
+        python -m spacy_ncl build "${vars.work}/codiesp/codiesp.tsv" --aliases "${vars.data}/codiesp/train.tsv"
+        --language es --output "${vars.work}/codiesp/model"
+    deps:
+      - ${vars.data}/codiesp/train.tsv
+      - benchmarks/outside/codiesp.py
+      - spacy_ncl/building
+    outputs:
+      - ${vars.work}/codiesp/model
+
+  - name: codiesp-score
+    help: Measure that model and character TF-IDF
+    script:
+      - python -m benchmarks.outside.codiesp score "${vars.data}/codiesp" "${vars.work}/codiesp" ${vars.split}
+    deps:
+      - ${vars.work}/codiesp/model
     no_skip: true

@@ -8,6 +8,7 @@ import pytest
 from conftest import make_linker
 
 from spacy_ncl import NclError
+from spacy_ncl.bundle import Bundle, locate
 
 pytestmark = pytest.mark.spark
 TEXTS = ["ckd 5", None, "", "L ankle sprain", "kidney trouble", "metformin", "=1+1", "Ménière’s", None, "esrd"] * 6
@@ -37,14 +38,14 @@ def frame_of(spark, texts):
 def expected(linker, texts):
     links = linker.link(text or "" for text in texts)
     return [
-        (at, text, *((None,) * 3 if text is None else (link.code, link.description, link.confidence)))
+        (at, text, *((None,) * 4 if text is None else (link.code, link.description, link.confidence, link.release)))
         for at, (text, link) in enumerate(zip(texts, links, strict=True))
     ]
 
 
 def test_two_executors_give_the_local_results(spark, linker):
     linked = link_column(frame_of(spark, TEXTS), "dx.text")
-    assert linked.columns == ["id", "dx.text", "ncl_code", "ncl_description", "ncl_confidence"]
+    assert linked.columns == ["id", "dx.text", "ncl_code", "ncl_description", "ncl_confidence", "ncl_release"]
     assert sorted(map(tuple, linked.collect())) == expected(linker, TEXTS)
     driver_and_executors = spark.sparkContext._jsc.sc().getExecutorMemoryStatus().size()
     assert driver_and_executors == 3
@@ -56,11 +57,13 @@ def test_a_column_of_nulls(spark, linker):
     )
 
 
-def test_a_custom_model_needs_no_shared_disk(spark, toy_model, tmp_path):
-    model = shutil.copytree(toy_model, tmp_path / "model")
+def test_a_custom_model_needs_no_shared_disk(spark, tmp_path):
+    model = tmp_path / "model"
+    Bundle.read(locate("icd10cm")).replace(release="ours").write(model)
+    local = expected(make_linker(pretrained=str(model), threshold=0), TEXTS)
     linked = link_column(frame_of(spark, TEXTS), "dx.text", pretrained=str(model), threshold=0)
     shutil.rmtree(model)
-    assert sorted(map(tuple, linked.collect())) == expected(make_linker(pretrained=str(toy_model), threshold=0), TEXTS)
+    assert sorted(map(tuple, linked.collect())) == local and local[0][-1] == "ours"
 
 
 def test_mistakes_are_refused_on_the_driver(spark):

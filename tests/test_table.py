@@ -22,7 +22,8 @@ def test_rows_come_back_as_typed_with_their_codes(tmp_path):
     assert float(first.pop("ncl_confidence")) > 0.9
     assert first == {
         **{"mrn": "007", " DX ": " ckd 5 ", "ncl_code": "N18.5", "ncl_description": "Chronic kidney disease, stage 5"},
-        **{"ncl_assertion": "present", "ncl_release": "2026-04", "ncl_needs_review": "false"},
+        **{"ncl_assertion": "present", "ncl_system": "icd10cm", "ncl_release": "2026-04"},
+        **{"ncl_needs_review": "false"},
         **{"ncl_reason": "", "ncl_additional": "", "ncl_defaulted": ""},
     }
     assert (empty["ncl_reason"], drug["ncl_code"], drug["ncl_needs_review"]) == ("empty", "", "true")
@@ -103,7 +104,7 @@ def test_a_workbook_through_standard_input(tmp_path):
 def test_the_summary_counts_every_row(tmp_path):
     rows = [["Clinic list"], ["id", "dx"], [1, "ckd 5"], ["", ""], [2, "metformin"], [3, "denies chest pain"]]
     path = write_csv(tmp_path / "in.csv", [*rows, [4, "ckd 5; essential hypertension"]])
-    result = run(path, "--column", "dx", "--format", "jsonl")
+    result = run(path, "--column", "dx", "--format", "jsonl", "--date-of-service", "2026-06-01")
     output = [json.loads(line) for line in result.stdout.splitlines()]
     with_code, to_review = (sum(map(bool, column(output, name))) for name in ("ncl_code", "ncl_needs_review"))
     assert result.stderr.splitlines() == [
