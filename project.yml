@@ -54,7 +54,7 @@ commands:
       - python -m spacy_ncl.training collect "${vars.work}" "${vars.assets}" --system ${vars.system}
     deps:
       - ${vars.work}/sources/found.json
-      - ${vars.assets}/lexicon
+      - ${vars.assets}/.
       - spacy_ncl/training/collect.py
       - spacy_ncl/training/collect_icd9.py
       - spacy_ncl/training/translation.py
@@ -196,7 +196,7 @@ commands:
       - >-
         python -m spacy project run all . --vars.system icd9cm --vars.package_name ncl_icd9cm
         --vars.data "${vars.data}" --vars.work "${vars.work}/icd9cm" --vars.assets "${vars.assets}"
-        --vars.seed ${vars.seed} --vars.gpu_id ${vars.gpu_id} --vars.width 48 --vars.train_steps 1000
+        --vars.seed ${vars.seed} --vars.gpu_id ${vars.gpu_id} --vars.width 48 --vars.train_steps 400
         --vars.vector_steps 2000 --vars.vector_width 96 --vars.vector_grams 8000 --vars.vector_pairs 12000
     no_skip: true
 

@@ -76,6 +76,11 @@ def test_the_lexicon_and_the_notes_go_through_the_gems(folder, aliases):
     assert (folder / "corpus/note_wordings.tsv").read_text() == "text\tcode\nHTN, at goal\t401.9\n"
 
 
+def test_a_shared_wording_chooses_among_the_gems_targets(aliases):
+    # The index has "acute renal failure" and not "aki". By titles alone, the unspecified 585.9 would be chosen.
+    assert ("aki", "585.6", "lexicon", True) in aliases
+
+
 def test_each_system_gets_its_own_sources(folder, tmp_path):
     fetch_sources(folder / "assets/sources.json", folder / "data", tmp_path)
     default, icd9 = read_found(tmp_path), read_found(folder / "sources")

@@ -40,6 +40,8 @@ _TRANSLATED = {
     "ontology": "ontology",
     "ontology_child": "ontology_child",
 }
+# The sources that give a wording its code outright.
+_STATING = ("title", "lexicon", "labelled", "index")
 _SIDED = re.compile(r"\b(?:right|left)\b")
 
 
@@ -58,7 +60,11 @@ def collect_icd9(sources: Path, assets: Path, target: Path) -> None:
     corpus = Corpus(ontology)
     corpus.add(_titles(ontology, wheel), bundled=True)
     _add_local_sources(corpus, found)
-    entries = _add_lexicon(corpus, entries, translate)
+    stated = _stated_codes(corpus)
+    for text, code, source in icd10.aliases():
+        for own in stated.get(match_key(text), ()) if source in _STATING else ():
+            translate.learn(text, code, own)
+    entries = _add_lexicon(corpus, entries, translate, stated)
     for bundled in (True, False):
         # ICD-10-CM's titles would take much room and add few words.
         aliases = (alias for alias, flag in icd10.rows.values() if bundled == (flag and alias.source != "title"))
@@ -95,12 +101,18 @@ def _add_local_sources(corpus: Corpus, found: dict[str, Found]) -> None:
         corpus.add_derived(index_aliases(causes, "external_cause"), bundled=False)
 
 
-def _add_lexicon(corpus: Corpus, entries: list[Entry], translate: Translator) -> list[Entry]:
-    """Adds the wordings, and returns them with their ICD-9-CM codes. The code set's own word beats the GEMs'."""
+def _stated_codes(corpus: Corpus) -> dict[str, list[str]]:
     stated = defaultdict(list)
     for text, code, source in corpus.aliases():
-        if source in ("title", "labelled", "index"):
+        if source in _STATING:
             stated[match_key(text)].append(code)
+    return stated
+
+
+def _add_lexicon(
+    corpus: Corpus, entries: list[Entry], translate: Translator, stated: dict[str, list[str]]
+) -> list[Entry]:
+    """Adds the wordings, and returns them with their ICD-9-CM codes. The code set's own word beats the GEMs'."""
     translated = []
     for entry in entries:
         for place, text in enumerate(entry.wordings):
