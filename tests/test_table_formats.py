@@ -67,7 +67,7 @@ def test_a_workbook_keeps_its_types_and_number_formats(tmp_path):
     cells = openpyxl.load_workbook(convert(tmp_path / "in.xlsx", ".xlsx", "--sheet", "Sheet")).active[2]
     assert [cell.value for cell in cells[:7]] == [*values, "N18.5"]
     assert [cell.number_format for cell in cells[:2]] == ["00000", "dd/mm/yyyy"]
-    assert cells[8].value > 0.9 and cells[11].value is False
+    assert cells[8].value > 0.9 and cells[12].value is False
     (row,) = read_csv(convert(tmp_path / "in.xlsx", ".csv", "--sheet", "Sheet"))
     assert (row["mrn"], row["seen"]) == ("00007", "2026-03-01")
 
