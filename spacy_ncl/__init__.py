@@ -7,6 +7,7 @@ from .errors import NclError
 from .link import Candidate, Link
 from .mention import Mention
 from .ontology.crosswalk import Equivalent
-from .pipeline import component as _component  # noqa: F401  (registers the factory)
+from .pipeline import component as _component  # noqa: F401  (these two register the factories)
+from .pipeline import mentions as _mentions  # noqa: F401
 
 __all__ = ["Candidate", "Equivalent", "Link", "Mention", "NclError"]

@@ -59,11 +59,14 @@ def test_a_column_of_nulls(spark, linker):
 
 def test_a_custom_model_needs_no_shared_disk(spark, tmp_path):
     model = tmp_path / "model"
-    Bundle.read(locate("icd10cm")).replace(release="ours").write(model)
+    bundled = Bundle.read(locate("icd10cm"))
+    # Half the confidence, which tells its results from the bundled model's.
+    halved = bundled["ranker"] | {"calibration": bundled["ranker"]["calibration"] * [1, 1, 0.5]}
+    bundled.replace({"ranker": halved}).write(model)
     local = expected(make_linker(pretrained=str(model), threshold=0), TEXTS)
     linked = link_column(frame_of(spark, TEXTS), "dx.text", pretrained=str(model), threshold=0)
     shutil.rmtree(model)
-    assert sorted(map(tuple, linked.collect())) == local and local[0][-1] == "ours"
+    assert sorted(map(tuple, linked.collect())) == local and local[0][4] <= 0.5
 
 
 def test_mistakes_are_refused_on_the_driver(spark):
