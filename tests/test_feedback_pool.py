@@ -44,6 +44,7 @@ def test_low_confidence_pools_a_link_with_its_candidates(store):
     codes(attached(store, PAPER, **NO_RULES | {"min_confidence": link.confidence + 0.01}), "kidney trouble")
     (row,) = exported(store, "--pending")
     assert [row["candidate_1"], row["candidate_2"]] == [each.code for each in link.candidates[:2]]
+    assert row["release"] == link.release
 
 
 @pytest.mark.parametrize("rule", ["max_loss", "min_spread"])

@@ -45,7 +45,8 @@ def export_rows(store: Store, ontology: Ontology, *, pending: bool) -> list[list
         chosen = [row for row in wordings if verdict_of(row).holds_in(ontology) != pending]
         given = [[] if row["state"] == "open" else standing_answers(db, row["id"]) for row in chosen]
     header, cells = (_PENDING, _pending_cells) if pending else (_ANSWERED, _answered_cells)
-    return [header, *(cells(row, answers, ontology) for row, answers in zip(chosen, given, strict=True))]
+    rows = (cells(row, answers, ontology) for row, answers in zip(chosen, given, strict=True))
+    return [[*header, "release"], *([*row, ontology.release] for row in rows)]
 
 
 def write_rows(rows: list[list[str]], file: TextIO, delimiter: str) -> None:
