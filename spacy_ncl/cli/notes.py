@@ -19,7 +19,16 @@ from ..formats.note_reader import Fields, read_notes
 from ..formats.omop import is_omop_id
 from ..formats.table_reader import STANDARD_STREAM
 from ..terminal import exiting_on_termination, printable
-from .options import DEFAULT_MODEL, FeedbackOption, GpuOption, ModelOption, ThresholdOption, open_note_pipeline
+from .options import (
+    DEFAULT_MODEL,
+    FeedbackOption,
+    GpuOption,
+    ModelOption,
+    OutputOption,
+    SheetOption,
+    ThresholdOption,
+    open_note_pipeline,
+)
 from .service_date import ServiceDateOption, read_service_date, warn_unless_covered
 
 # 1 is an error with no output, and 2 a wrong option.
@@ -63,9 +72,7 @@ def notes(
             help="Text files, folders of .txt files, JSON lines or tables; - is standard input.",
         ),
     ],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", readable=False, help="The file to write; - is standard output.")
-    ] = Path(STANDARD_STREAM),
+    output: OutputOption = Path(STANDARD_STREAM),
     output_format: Annotated[
         NoteFormat | None, typer.Option("--format", help="Default: by the suffix of --output, or jsonl.")
     ] = None,
@@ -76,7 +83,7 @@ def notes(
     patient_id: Annotated[
         str | None, typer.Option(help="The column or key of the patient's id. Default: patient_id, if there is one.")
     ] = None,
-    sheet: Annotated[str | None, typer.Option(help="The sheet of an xlsx workbook.")] = None,
+    sheet: SheetOption = None,
     formula_guard: Annotated[bool, typer.Option(help="Keep text that starts with = + - or @ as text in CSV.")] = True,
     date_of_service: ServiceDateOption = None,
     feedback: FeedbackOption = None,

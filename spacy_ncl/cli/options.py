@@ -26,6 +26,10 @@ ThresholdOption = Annotated[
 FeedbackOption = Annotated[
     Path | None, typer.Option(metavar="STORE", help="Pool uncertain links in this store, and follow its answers.")
 ]
+OutputOption = Annotated[
+    Path, typer.Option("--output", "-o", readable=False, help="The file to write; - is standard output.")
+]
+SheetOption = Annotated[str | None, typer.Option(help="The sheet of an xlsx workbook.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 GpuOption = Annotated[int, typer.Option(help="The GPU to use; -1 is the CPU.")]
 

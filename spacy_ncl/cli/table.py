@@ -20,7 +20,17 @@ from ..tables.mentions import MentionColumns, MentionReader
 from ..tables.summary import Summary
 from ..tables.workers import code_in_processes
 from ..terminal import exiting_on_termination
-from .options import DEFAULT_MODEL, FeedbackOption, GpuOption, ModelOption, ThresholdOption, open_feedback, open_linker
+from .options import (
+    DEFAULT_MODEL,
+    FeedbackOption,
+    GpuOption,
+    ModelOption,
+    OutputOption,
+    SheetOption,
+    ThresholdOption,
+    open_feedback,
+    open_linker,
+)
 from .service_date import ServiceDateOption, read_service_date, warn_unless_covered
 
 
@@ -34,13 +44,11 @@ def table(
         ),
     ],
     column: Annotated[str | None, typer.Option(help="The column of diagnoses. Plain lines need none.")] = None,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", readable=False, help="The file to write; - is standard output.")
-    ] = Path(STANDARD_STREAM),
+    output: OutputOption = Path(STANDARD_STREAM),
     output_format: Annotated[
         TableFormat | None, typer.Option("--format", help="Of the output. Default: by the suffix of --output.")
     ] = None,
-    sheet: Annotated[str | None, typer.Option(help="The sheet of an xlsx workbook.")] = None,
+    sheet: SheetOption = None,
     split: Annotated[bool, typer.Option("--split", help="Write a row for each diagnosis in a cell.")] = False,
     alternatives: Annotated[int, typer.Option(min=0, max=10, help="Add this many other likely codes.")] = 0,
     age_column: Annotated[str | None, typer.Option(help="The column of the patient's age.")] = None,

@@ -4,7 +4,7 @@ import re
 
 from ..text import triggers
 from ..text.cues import History
-from .word_lists import MODIFIERS, SIDES, SITES
+from .word_lists import MODIFIERS, SIDES, SITES, is_listed
 
 _LOOK = 80
 _SIDE = r"left|right|bilateral|b/l|bilat|[lr]t|(?-i:[LR])"
@@ -54,6 +54,4 @@ def with_history(words: str, history: History) -> str:
 
 
 def _only_modifiers(words: str) -> bool:
-    return all(
-        word in SITES or word.removesuffix("s") in SITES or word in MODIFIERS for word in _WORD.findall(words.lower())
-    )
+    return all(is_listed(word, SITES) or word in MODIFIERS for word in _WORD.findall(words.lower()))

@@ -8,12 +8,13 @@ from typing import NamedTuple
 from ..bundle import Bundle
 from ..known_terms import KnownTerms
 from ..text.cues import NEGATED
-from .word_lists import EVERYDAY, HEADS, MEDICAL_ENDING, MODIFIERS, NOT_ALONE, NOT_MEDICAL, SIDES, VAGUE
+from ..text.normalise import NUMERALS
+from .word_lists import EVERYDAY, HEADS, MEDICAL_ENDING, MODIFIERS, NOT_ALONE, NOT_MEDICAL, SIDES, VAGUE, is_listed
 from .words import Word
 
 _LONGEST = 9
 _NEGATORS = frozenset(["without", "w/o", "no", "not"])
-_NUMERALS = {"i": "1", "iv": "4", "v": "5"}
+_ENDS_NEGATION = _NEGATORS | frozenset(["with", "of", "in"])
 _COUNTED = frozenset(["stage", "type", "grade", "class", "factor"])
 _SKIPPED = frozenset(["a", "an", "the", "his", "her"])
 _BEFORE_ARTICLE = frozenset(["of", "in", "to", "on", "from", "by", "at", "with", "over"])
@@ -61,7 +62,7 @@ class Seeds:
         forms = [long_forms.get(word.text, word.lower) for word in words]
         for at in range(1, len(words)):
             if forms[at - 1] in _COUNTED:
-                forms[at] = _NUMERALS.get(forms[at], forms[at])
+                forms[at] = NUMERALS.get(forms[at], forms[at])
         for first, opening in enumerate(words):
             if opening.lower in _NEVER_FIRST:
                 continue
@@ -76,7 +77,7 @@ class Seeds:
                 if is_article and forms[at - 1] not in _BEFORE_ARTICLE:
                     break
                 if not is_article:
-                    is_negated = is_negated and form not in _NEGATORS | {"with", "of", "in"}
+                    is_negated = is_negated and form not in _ENDS_NEGATION
                     (sides if form in SIDES else keys).update(self._keys(form, is_negated))
                     is_negated = is_negated or form in _NEGATORS
                 if keys and (word.lower not in _NEVER_LAST or word.text == "A"):
@@ -91,19 +92,15 @@ class Seeds:
 
 def is_vague(words: Sequence[Word]) -> bool:
     lowered = [word.lower for word in words if word.lower not in _SMALL_WORDS and word.lower not in SIDES]
-    forms = [lowered[0], lowered[0].removesuffix("s")] if len(lowered) == 1 else []
-    if not NOT_ALONE.isdisjoint(forms) or not EVERYDAY.isdisjoint(forms) and not words[-1].is_capitals:
-        return True
+    if len(lowered) == 1:
+        (only,) = lowered
+        if is_listed(only, NOT_ALONE) or is_listed(only, EVERYDAY) and not words[-1].is_capitals:
+            return True
     return all(not VAGUE.isdisjoint([each, *(re.sub(*rule, each) for rule in _PLURALS)]) for each in lowered)
 
 
 def _looks_medical(word: str) -> bool:
-    return (
-        word in HEADS
-        or word.removesuffix("s") in HEADS
-        or word not in NOT_MEDICAL
-        and bool(MEDICAL_ENDING.search(word))
-    )
+    return is_listed(word, HEADS) or word not in NOT_MEDICAL and bool(MEDICAL_ENDING.search(word))
 
 
 def _trim(words: Sequence[Word], first: int, last: int, known: set[tuple[int, int]]) -> Seed | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .seeds import Seed, is_vague
-from .word_lists import ADJECTIVE, HEADS, MODIFIERS, PLAIN_ADJECTIVES, SIDES, SITES, word_set
+from .word_lists import ADJECTIVE, HEADS, MODIFIERS, PLAIN_ADJECTIVES, SIDES, SITES, is_listed, word_set
 from .words import Word
 
 _REACH = 7
@@ -56,7 +56,7 @@ def widen(words: Sequence[Word], unclaimed: Sequence[bool], seeds: Sequence[Seed
 
 
 def _is_site(word: Word) -> bool:
-    return word.lower in SITES or word.lower.removesuffix("s") in SITES or bool(_LEVEL.fullmatch(word.lower))
+    return is_listed(word.lower, SITES) or bool(_LEVEL.fullmatch(word.lower))
 
 
 def _is_adjective(word: Word) -> bool:

@@ -7,6 +7,11 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+def is_listed(word: str, words: frozenset[str]) -> bool:
+    """As it is, or as a plural."""
+    return word in words or word.removesuffix("s") in words
+
+
 SIDES = word_set("left right bilateral bilaterally both l r lt rt bilat b/l bl")
 
 # Parts of the body, and words that place something within one.

@@ -21,7 +21,7 @@ _FIXED = {
     **{"1st": "first", "2nd": "second", "3rd": "third", "4th": "fourth", "5th": "fifth"},
 }
 # These are numerals only after a word that is counted: "stage iv", but "iv drug use".
-_NUMERALS = {"i": "1", "iv": "4", "v": "5"}
+NUMERALS = {"i": "1", "iv": "4", "v": "5"}
 _COUNTED = frozenset(["stage", "type", "grade", "class", "factor", "level", "zone", "disease", "mellitus", "nerve"])
 _SIDE_LETTERS = {"r": "right", "l": "left"}
 _EAR_SIDES = {"ad": "right", "as": "left", "au": "bilateral"}
@@ -60,8 +60,8 @@ class Normaliser:
             else:
                 words += self._split(token)
         for position, word in enumerate(words):
-            if word in _NUMERALS and position and words[position - 1] in _COUNTED:
-                words[position] = _NUMERALS[word]
+            if word in NUMERALS and position and words[position - 1] in _COUNTED:
+                words[position] = NUMERALS[word]
             elif word in _SIDE_LETTERS and _NOT_A_SIDE_BEFORE.isdisjoint(words[position + 1 : position + 2]):
                 words[position] = _SIDE_LETTERS[word]
         if len(words) > 1 and words[-1] in _EAR_SIDES and any(word.startswith(_OF_THE_EAR) for word in words):
