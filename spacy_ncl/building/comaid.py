@@ -12,26 +12,37 @@ from ..comaid import weights
 from ..comaid.objective import Objective, loss_and_gradient
 from ..comaid.settings import NetworkSettings
 from ..comaid.wrapper import network_of, wrap
+from ..processes import release_freed_memory
 from ..storage import Arrays
 from ..training.corpus import NOT_A_DIAGNOSIS
 
 # The bundled model's.
 NETWORK = NetworkSettings(width=64, vocabulary_size=12_000, subwords=True, copy_gate=True, factored_softmax=True)
-_NEGATIVES = 3
 _LEARN_RATE = 0.008
-_BATCH = 64
+_STEPS_BETWEEN_TRIMS = 50
 
 
-def train_comaid(bundle: Bundle, embeddings: np.ndarray, stream: Iterator[tuple[list[str], int]], steps: int) -> Arrays:
-    model, objective = wrap({}), Objective(bundle, beta=NETWORK.beta, negatives=_NEGATIVES)
-    weights.initialise(network_of(model), NETWORK, bundle.vocabulary, embeddings)
+def train_comaid(
+    bundle: Bundle,
+    embeddings: np.ndarray | None,
+    stream: Iterator[tuple[list[str], int]],
+    steps: int,
+    *,
+    network: NetworkSettings = NETWORK,
+    negatives: int = 3,
+    batch_size: int = 64,
+) -> Arrays:
+    model, objective = wrap({}), Objective(bundle, beta=network.beta, negatives=negatives)
+    weights.initialise(network_of(model), network, bundle.vocabulary, embeddings)
     optimiser = Adam(_LEARN_RATE, L2=0.0, grad_clip=5.0, use_averages=False)
     coded = ((" ".join(words), bundle.families.codes(family)) for words, family in stream if family != NOT_A_DIAGNOSIS)
     for step in trange(steps, desc="COM-AID", mininterval=5):
         optimiser.learn_rate = _LEARN_RATE * (1 - step / steps)
-        inputs = objective.inputs(list(islice(coded, _BATCH)))
+        inputs = objective.inputs(list(islice(coded, batch_size)))
         if inputs is not None:
             losses, backprop = model.begin_update(inputs)
             backprop(model.ops.asarray2f(loss_and_gradient(to_numpy(losses))[1].tolist()))
             model.finish_update(optimiser)
+        if step % _STEPS_BETWEEN_TRIMS == 0:
+            release_freed_memory()
     return weights.export(network_of(model))

@@ -125,11 +125,18 @@ class ComAid(nn.Module):
             found = _pick(functional.linear(states, self.output_weight, self.output_bias), targets)
         else:
             classes = targets // _CLASS_SIZE
-            weights = functional.embedding(classes, self.output_weight.view(-1, _CLASS_SIZE * states.shape[2]))
-            biases = functional.embedding(classes, self.output_bias.view(-1, _CLASS_SIZE))
-            within = torch.baddbmm(biases[:, None], states, weights.view(len(states), _CLASS_SIZE, -1).mT)
+            within = self._within_classes(states, classes)
             found = _pick(self.classes(states), classes) + _pick(within, targets % _CLASS_SIZE)
         return found.new_zeros(composite.shape[:3]).index_put((real,), found)
+
+    def _within_classes(self, states: Tensor, classes: Tensor) -> Tensor:
+        """The logits of the words in each state's class. One product for each class spares copying its weights."""
+        ordered, order = classes.sort(stable=True)
+        used, counts = ordered.unique_consecutive(return_counts=True)
+        weights = functional.embedding(used, self.output_weight.view(-1, _CLASS_SIZE * states.shape[2]))
+        groups = zip(states[order].split(counts.tolist()), weights.view(len(used), _CLASS_SIZE, -1), strict=True)
+        logits = torch.cat([functional.linear(group, weight) for group, weight in groups])[order.argsort()]
+        return logits + functional.embedding(classes, self.output_bias.view(-1, _CLASS_SIZE))[:, None]
 
     def _own(self, tokens: Tensor) -> Tensor:
         return tokens.masked_fill(tokens >= self.size, RARE)

@@ -35,3 +35,7 @@ def write_examples(folder: Path, examples: Iterable[Example]) -> None:
 
 def read_examples(folder: Path) -> list[Example]:
     return [Example(words.split(), *rest) for words, *rest in srsly.read_jsonl(folder / EXAMPLES)]
+
+
+def read_unlabelled(folder: Path) -> list[list[str]]:
+    return [line.split() for line in (folder / UNLABELLED).read_text("utf8").splitlines()]

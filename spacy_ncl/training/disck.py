@@ -53,7 +53,7 @@ def train_disck(prepared: Path, *, mentions: int, regularisation: float, seed: i
     pairs = _Pairs(features, [features.of_query(query.tokens) for query in queries], families)
     labels = np.tile(np.arange(NEGATIVES + 1) == NEGATIVES, len(queries))
     print(f"Fitting DiscK on {len(labels):,} pairs", flush=True)
-    model = LogisticRegression(C=1 / regularisation, solver="liblinear", tol=1e-3, random_state=seed, **_lasso())
+    model = LogisticRegression(C=1 / regularisation, solver="liblinear", tol=1e-3, random_state=seed, **lasso())
     weights = model.fit(pairs.matrix(), labels).coef_[0].round(3).tolist()
     by_lemma: dict[str, dict[str, float]] = defaultdict(dict)
     for (own, other), weight in zip(pairs.lemma_pairs, weights[len(MATCHES) :], strict=True):
@@ -63,7 +63,7 @@ def train_disck(prepared: Path, *, mentions: int, regularisation: float, seed: i
     return _knowledge(bundle, prepared, linked) | {"weights": pack_json(learned)}
 
 
-def _lasso() -> dict[str, object]:
+def lasso() -> dict[str, object]:
     """scikit-learn 1.8 replaced `penalty` by `l1_ratio`."""
     return {"penalty": "l1"} if LogisticRegression().get_params().get("penalty") == "l2" else {"l1_ratio": 1}
 

@@ -180,9 +180,8 @@ class Variation(Varier):
     """Varies the examples of a prepared folder."""
 
     def __init__(self, prepared: Path, bundle: Bundle, seed: int) -> None:
-        sentences = [line.split() for line in (prepared / corpus.UNLABELLED).read_text("utf8").splitlines()]
         lists = srsly.read_json(prepared / corpus.VARIATION)
-        super().__init__(bundle, corpus.read_examples(prepared), lists, sentences, seed)
+        super().__init__(bundle, corpus.read_examples(prepared), lists, corpus.read_unlabelled(prepared), seed)
 
 
 def _by_phrase(pairs: Iterator[tuple[str, ...]]) -> dict[str, list[tuple[list[str], list[str]]]]:
