@@ -28,7 +28,7 @@ test-medspacy: .venv/.installed
 	.venv-medspacy/bin/python -m pytest -m medspacy tests/test_medspacy.py
 
 benchmark: .venv/.installed
-	$(BIN)/python benchmarks/run.py "$(DATA)"
+	$(BIN)/python -m benchmarks.run "$(DATA)"
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

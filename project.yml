@@ -32,11 +32,17 @@ vars:
   min_answers: 100
   # For the outside checks: dev or test.
   split: test
+  # For the studies: which to run, the finished ICD-10-CM model, and COM-AID's passes over its training pairs.
+  studies: ncl,disck,ours,scispacy
+  study_model: icd10cm
+  study_passes: 1.0
+  study_workers: 2
 
 workflows:
   all: [fetch, collect, prepare, pretrain, vectors, disck, train, ranker, evaluate, package]
   ncbi: [ncbi-build, ncbi-score]
   codiesp: [codiesp-build, codiesp-score]
+  studies: [studies-fetch, studies-prepare, studies-measure]
 
 commands:
   - name: fetch
@@ -252,4 +258,35 @@ commands:
       - python -m benchmarks.outside.codiesp score "${vars.data}/codiesp" "${vars.work}/codiesp" ${vars.split}
     deps:
       - ${vars.work}/codiesp/model
+    no_skip: true
+
+  - name: studies-fetch
+    help: Get the sources of ICD-9-CM, on which the variants of COM-AID are trained
+    script:
+      - >-
+        python -m spacy_ncl.training fetch "${vars.work}/studies/icd9cm" "${vars.assets}/sources.json" "${vars.data}"
+        --system icd9cm
+    outputs:
+      - ${vars.work}/studies/icd9cm/sources/found.json
+    no_skip: true
+
+  - name: studies-prepare
+    help: Build their training pairs, with each side a concept of its own as in the paper
+    script:
+      - python -m spacy_ncl.training collect "${vars.work}/studies/icd9cm" "${vars.assets}" --system icd9cm
+      - python -m spacy_ncl.training prepare "${vars.work}/studies/icd9cm" "${vars.assets}" --sides apart --seed ${vars.seed}
+    deps:
+      - ${vars.work}/studies/icd9cm/sources/found.json
+      - ${vars.assets}/.
+    outputs:
+      - ${vars.work}/studies/icd9cm/prepared
+
+  - name: studies-measure
+    help: Rerun the experiments of both papers, and write their tables and plots
+    script:
+      - >-
+        python -m benchmarks.studies "${vars.data}" "${vars.work}" --studies ${vars.studies} --model "${vars.study_model}"
+        --passes ${vars.study_passes} --pretrain-epochs ${vars.pretrain_epochs} --seed ${vars.seed}
+        --workers ${vars.study_workers}
+    # It knows for itself which jobs are done.
     no_skip: true

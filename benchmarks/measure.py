@@ -5,8 +5,9 @@ import random
 import re
 import statistics
 import sys
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import accumulate, islice
 from pathlib import Path
 from time import perf_counter
@@ -49,9 +50,9 @@ def wordings(mentions: list[str]) -> Iterator[str]:
 def compare(system: str, folder: Path, inputs: dict, baseline: float) -> dict[str, float]:
     start = perf_counter()
     if system == "scispacy":
-        from scispacy_linker import load
+        from .scispacy_linker import load, top_codes
 
-        link = load(folder)
+        link = partial(top_codes, load(folder))
     else:
         linker = ncl(cache_size=0)
 
@@ -72,31 +73,11 @@ def compare(system: str, folder: Path, inputs: dict, baseline: float) -> dict[st
 
 
 def stages(mentions: list[str]) -> dict[str, float]:
-    from spacy_ncl.comaid.scoring import Scorer
+    from .stage_times import stage_times
 
     linker = ncl(cache_size=0)._slot.linker
     share = statistics.mean(any(each.loss is not None for each in link.candidates) for link in linker.link(mentions))
-    spent: Counter[str] = Counter()
-
-    def time_calls(owner: Any, method: str, stage: str) -> None:
-        original = getattr(owner, method)
-
-        def timed(*arguments: Any) -> Any:
-            start = perf_counter()
-            result = original(*arguments)
-            spent[stage] += perf_counter() - start
-            return result
-
-        setattr(owner, method, timed)
-
-    time_calls(linker, "parse", "Rewriting")
-    time_calls(linker.generator, "propose", "Retrieval")
-    time_calls(linker.bundle.stage(Scorer), "losses", "Encode-decode")
-    time_calls(linker.ranker, "rank", "Ranking")
-    total = seconds(deque, linker.link(mentions), 0)
-    spent["Ranking"] -= spent["Encode-decode"]
-    spent["Coding rules and building Links"] = total - spent.total()
-    return {stage: 1e6 * time / len(mentions) for stage, time in spent.items()} | {"comaid_share": share}
+    return stage_times(linker, mentions, perf_counter) | {"comaid_share": share}
 
 
 def repeats(mentions: list[str], baseline: float) -> dict[str, float]:

@@ -1,8 +1,8 @@
 """Runs spacy-ncl and scispaCy on the same mentions and aliases, and prints the table of docs/speed.md.
 
-    python benchmarks/run.py DATA
+    python -m benchmarks.run DATA
 
-Each measurement is a new process. scispaCy gets a venv of its own in the work folder, as it needs an older NumPy.
+Each measurement is a new process.
 """
 
 import argparse
@@ -14,52 +14,24 @@ import subprocess
 import sys
 from pathlib import Path
 
-from spacy_ncl.ontology.tree import Ontology
-from spacy_ncl.ontology.typed import billable_choices
 from spacy_ncl.sources.labelled import labelled_files, read_labelled
-from spacy_ncl.storage import arrays_from_bytes
 
-HERE = Path(__file__).parent
+from .scispacy_setup import scispacy_python
+
 ROUNDS = 3
 
 
-def write_inputs(data: Path, work: Path, folder: Path) -> None:
-    """The test rows, every distinct dev and test mention, and the aliases that the bundled model searches."""
+def write_inputs(data: Path, folder: Path) -> None:
+    """The test rows, and every distinct dev and test mention."""
     test = {path.stem: read_labelled(path) for path in labelled_files([data / "icd10cm/test"])}
     files = labelled_files([data / "icd10cm/dev", data / "icd10cm/test"])
     mentions = sorted({row.text for path in files for row in read_labelled(path)})
     (folder / "inputs.json").write_text(json.dumps({"test": test, "mentions": mentions}))
-    if (folder / "index.bin").exists():
-        return
-    for step in (["fetch", work, "assets/sources.json", data], ["collect", work, "assets"]):
-        subprocess.run([sys.executable, "-m", "spacy_ncl.training", *map(str, step)], check=True, stdout=sys.stderr)
-    ontology = Ontology(arrays_from_bytes((work / "corpus/ontology.safetensors").read_bytes()))
-    aliases: dict[str, list[str]] = {code: [] for code in ontology._billable_codes()}
-    defaults: dict[str, str] = {}
-    for alias in map(json.loads, (work / "corpus/aliases.jsonl").read_text().splitlines()):
-        if alias["bundled"]:
-            if alias["code"] not in defaults:
-                defaults[alias["code"]] = billable_choices(alias["code"], ontology)[0]
-            aliases[defaults[alias["code"]]].append(alias["text"])
-    concepts = (
-        {"concept_id": code, "canonical_name": ontology[code].description, "aliases": texts}
-        for code, texts in aliases.items()
-    )
-    (folder / "concepts.jsonl").write_text("".join(json.dumps(concept) + "\n" for concept in concepts))
-
-
-def scispacy_python(folder: Path) -> str:
-    python = str(folder / "venv/bin/python")
-    if not (folder / "index.bin").exists():
-        subprocess.run([sys.executable, "-m", "venv", str(folder / "venv")], check=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", "scispacy==0.6.2"], check=True, stdout=sys.stderr)
-        subprocess.run([python, str(HERE / "scispacy_linker.py"), str(folder)], check=True, stdout=sys.stderr)
-    return python
 
 
 def measure(python: str, task: str, folder: Path) -> dict:
     print(f"Measuring {task}", file=sys.stderr, flush=True)
-    command = [python, str(HERE / "measure.py"), task, str(folder)]
+    command = [python, "-m", "benchmarks.measure", task, str(folder)]
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
@@ -113,8 +85,8 @@ def main() -> None:
     arguments = parser.parse_args()
     folder = arguments.work / "benchmark"
     folder.mkdir(parents=True, exist_ok=True)
-    write_inputs(arguments.data, arguments.work, folder)
-    theirs = scispacy_python(folder)
+    write_inputs(arguments.data, folder)
+    theirs = scispacy_python(arguments.data, arguments.work)
     # In turns, so that a slow spell of the machine falls on both.
     rounds = [(measure(sys.executable, "ncl", folder), measure(theirs, "scispacy", folder)) for _ in range(ROUNDS)]
     report(

@@ -1,13 +1,13 @@
-"""scispaCy's candidate generator over our aliases. Run as a script, it builds the index."""
+"""scispaCy's candidate generator over our aliases. It runs in the venv that `scispacy_setup` makes."""
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 
 import nmslib
 import numpy as np
-from scispacy.candidate_generation import CandidateGenerator
+from scispacy.candidate_generation import CandidateGenerator, MentionCandidate
 from scispacy.linking_utils import KnowledgeBase
 from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -32,25 +32,34 @@ def build(folder: Path) -> None:
     index.saveIndex(str(folder / "index.bin"), save_data=True)
 
 
-def load(folder: Path) -> Callable[[list[str]], list[str | None]]:
+def load(folder: Path) -> CandidateGenerator:
     fitted = json.loads((folder / "vectoriser.json").read_text())
     vectoriser = TfidfVectorizer(vocabulary=fitted["grams"], **VECTORISER)
     vectoriser.idf_ = np.array(fitted["idf"], np.float32)
     index = nmslib.init(**INDEX)
     index.loadIndex(str(folder / "index.bin"), load_data=True)
     index.setQueryTimeParams({"efSearch": 200})
-    generator = CandidateGenerator(index, vectoriser, fitted["aliases"], KnowledgeBase(str(folder / "concepts.jsonl")))
+    return CandidateGenerator(index, vectoriser, fitted["aliases"], KnowledgeBase(str(folder / "concepts.jsonl")))
 
-    def link(texts: list[str]) -> list[str | None]:
-        batches = (generator(texts[start : start + BATCH_SIZE], K) for start in range(0, len(texts), BATCH_SIZE))
-        return [
-            max(found, key=lambda each: max(each.similarities)).concept_id if found else None
-            for batch in batches
-            for found in batch
-        ]
 
-    return link
+def top_codes(generator: CandidateGenerator, texts: list[str]) -> list[str | None]:
+    return [max(found, key=_similarity).concept_id if found else None for found in _candidates(generator, texts)]
+
+
+def _candidates(generator: CandidateGenerator, texts: list[str]) -> Iterator[list[MentionCandidate]]:
+    for start in range(0, len(texts), BATCH_SIZE):
+        yield from generator(texts[start : start + BATCH_SIZE], K)
+
+
+def _similarity(candidate: MentionCandidate) -> float:
+    return max(candidate.similarities)
+
+
+def print_lists(folder: Path) -> None:
+    """JSON in and out: texts, and the codes of each."""
+    lists = (sorted(found, key=_similarity, reverse=True) for found in _candidates(load(folder), json.load(sys.stdin)))
+    print(json.dumps([[each.concept_id for each in found[:K]] for found in lists]))
 
 
 if __name__ == "__main__":
-    build(Path(sys.argv[1]))
+    {"build": build, "list": print_lists}[sys.argv[1]](Path(sys.argv[2]))

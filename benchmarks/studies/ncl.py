@@ -1,0 +1,86 @@
+"""The experiments of the COM-AID paper on its own method."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from spacy_ncl.bundle import Bundle
+from spacy_ncl.candidates.tfidf import TfIdf
+from spacy_ncl.comaid.scoring import SHARED_WORDS, SharedWords
+from spacy_ncl.linker import Linker, Settings
+from spacy_ncl.ranking.likelihood import LikelihoodRanker
+from spacy_ncl.stages import default_rewriter
+from spacy_ncl.storage import Arrays
+
+from .stand_ins import NO_REWRITING, KeepOrder, rewriter_without
+from .variants import Variant, Words, kept_concepts, trained
+from .workspace import Jobs, Workspace
+
+REFERENCE = "NCL"
+# The reading of shared-word removal that does best on dev.
+READING: SharedWords = "keep"
+KS = (10, 20, 30, 40, 50)
+BETAS = (1, 2, 3, 4)
+WIDTHS = (50, 100, 150, 200)
+SHARES = (0.25, 0.5, 0.75, 1.0)
+VARIANTS = {
+    REFERENCE: Variant(),
+    "Plain CBOW": Variant(Words(concept_ids=False)),
+    "No structure attention": Variant(structure_attention=False),
+    "No text attention": Variant(text_attention=False),
+    "Neither attention": Variant(text_attention=False, structure_attention=False),
+    "No pre-training": Variant(pretrained=False),
+    "Another seed": Variant(seed_offset=1),
+    "Subwords, copy gate and near misses": Variant(additions=True),
+    **{f"d = {width}": Variant(Words(width=width)) for width in WIDTHS},
+    **{f"β = {beta}": Variant(beta=beta) for beta in BETAS},
+    **{f"{share:.0%} of unlabelled text": Variant(Words(unlabelled_share=share)) for share in SHARES},
+    **{f"{share:.0%} of concepts": Variant(Words(concept_share=share)) for share in SHARES},
+}
+PAPER = Settings(
+    cache_size=0,
+    rewriter=partial(default_rewriter, aliases=False, min_similarity=-1.0),
+    candidates=partial(TfIdf, aliases=False),
+    ranker=partial(LikelihoodRanker, shared_words=READING),
+)
+OVER_ALIASES = replace(PAPER, rewriter=partial(default_rewriter, min_similarity=-1.0), candidates=TfIdf)
+# Other ways to link with the reference network.
+LINKINGS = {
+    "No rewriting": replace(PAPER, rewriter=NO_REWRITING),
+    "Spelling correction only": replace(PAPER, rewriter=rewriter_without(neighbours=True)),
+    "Phase I alone": replace(PAPER, ranker=KeepOrder),
+    "NCL over aliases": OVER_ALIASES,
+    "Phase I alone over aliases": replace(OVER_ALIASES, ranker=KeepOrder),
+    **{f"k = {k}": replace(PAPER, k=k) for k in KS},
+    **{f"`{each}`": replace(PAPER, ranker=partial(LikelihoodRanker, shared_words=each)) for each in SHARED_WORDS},
+}
+
+
+def reference_model(workspace: Workspace) -> Bundle:
+    return trained(workspace, REFERENCE, VARIANTS[REFERENCE])[0]
+
+
+def _train_and_link(name: str, workspace: Workspace) -> Arrays:
+    variant, rows = VARIANTS[name], workspace.icd9
+    bundle, cost = trained(workspace, name, variant)
+    kept = kept_concepts(workspace, variant.words.concept_share)
+    settings = replace(PAPER, candidates=lambda bundle, allowed: TfIdf(bundle, allowed & kept, aliases=False))
+    ranks = rows.ranks(Linker(bundle, settings).link(rows.texts))
+    if not kept.all():
+        # As in the paper, a share of the concepts is asked only about its own.
+        families = ([bundle.families.find(code) for code in codes] for codes in rows.accepted)
+        ranks[[not any(family is not None and kept[family] for family in each) for each in families]] = np.nan
+    # A point that lies on several curves is trained once.
+    names = [other for other, each in VARIANTS.items() if each == variant]
+    return dict.fromkeys(names, ranks) | {f"cost of {other}": cost for other in names}
+
+
+def _link(workspace: Workspace) -> Arrays:
+    bundle, rows = reference_model(workspace), workspace.icd9
+    return {name: rows.ranks(Linker(bundle, settings).link(rows.texts)) for name, settings in LINKINGS.items()}
+
+
+def jobs() -> Jobs:
+    first_names = {variant: name for name, variant in reversed(VARIANTS.items())}.values()
+    return {name: partial(_train_and_link, name) for name in VARIANTS if name in first_names} | {"linkings": _link}

@@ -1,0 +1,1 @@
+"""Tables, plots and verdicts, from the results of the jobs."""
