@@ -1,6 +1,6 @@
 import pytest
-from conftest import ROOT
 
+from benchmarks.outside import ncbi
 from spacy_ncl.building.inputs import read_inputs
 
 MEDIC = 'D1|100||Breast Neoplasms|"Mammary" cancer!\nD2||Ovarian Neoplasms\nD3||Wilson Disease\n'
@@ -12,19 +12,15 @@ ABSTRACT = """{n}|t|Wilson disease (WD).
 """
 
 
-@pytest.fixture
-def ncbi(monkeypatch, tmp_path):
-    monkeypatch.syspath_prepend(ROOT)
-    from benchmarks.outside import ncbi
-
+@pytest.fixture(autouse=True)
+def corpus(tmp_path):
     (tmp_path / "medic_06Jul2012.txt").write_text(MEDIC)
     for split, name in ncbi._FILES.items():
         (tmp_path / name).write_text("\n" + ABSTRACT.format(n=split))
-    return ncbi
 
 
 @pytest.mark.parametrize(("split", "learned"), [("dev", {"train"}), ("test", {"train", "dev"})])
-def test_only_earlier_splits_are_learned(ncbi, tmp_path, split, learned):
+def test_only_earlier_splits_are_learned(tmp_path, split, learned):
     ncbi.convert(tmp_path, tmp_path / "work", split)
     inputs = read_inputs(tmp_path / "work/medic.obo", aliases=[tmp_path / "work/aliases.tsv"])
     common = {("Wilson disease", "D3"), ("breast cancer", "D1"), ("ovarian cancer", "D2")}
@@ -32,7 +28,7 @@ def test_only_earlier_splits_are_learned(ncbi, tmp_path, split, learned):
     assert ('"Mammary" cancer!', "D1", "synonym") in inputs.names
 
 
-def test_a_composite_is_right_only_if_every_part_is(ncbi, tmp_path):
+def test_a_composite_is_right_only_if_every_part_is(tmp_path):
     medic, queries = ncbi.read_medic(tmp_path), list(ncbi.read_queries(tmp_path, "test"))
     assert ncbi.accuracy(queries, ["D3", "D1", "D2", "D3"], medic) == 1
     assert ncbi.accuracy(queries, ["D3", "D1", "D3", None], medic) == pytest.approx(1 / 3)

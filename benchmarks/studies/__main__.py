@@ -9,7 +9,7 @@ from spacy_ncl.terminal import new_app, run
 from . import disck, ncl, ours, timing
 from .baselines import run as baselines
 from .runner import run_jobs
-from .workspace import Jobs, Workspace
+from .workspace import Icd9, Icd10
 
 app = new_app("Runs the studies and writes their tables and plots.")
 STUDIES = {
@@ -36,15 +36,19 @@ def main(
         raise NclError(f"The variable studies is '{studies}'; join some of {', '.join(STUDIES)} with commas.")
     if not (find_spec("ot") and find_spec("matplotlib")):
         raise NclError('The studies need POT and matplotlib; run pip install ".[studies]".')
-    workspace = Workspace(data.expanduser(), work, model, passes, pretrain_epochs, seed)
-    workspace.check_data(icd9="ncl" in chosen, train="disck" in chosen)
-    jobs: Jobs = {name: job for study in chosen for name, job in STUDIES[study].items()}
-    results = run_jobs(workspace, jobs, workers)
+    icd9, icd10 = (
+        Icd9(data.expanduser(), work, seed, passes, pretrain_epochs),
+        Icd10(data.expanduser(), work, seed, model),
+    )
+    workspaces = {study: icd9 if study == "ncl" else icd10 for study in chosen}
+    for workspace in workspaces.values():
+        workspace.check_data()
+    results = run_jobs([(workspace, STUDIES[study]) for study, workspace in workspaces.items()], workers)
 
     from .report.pages import write_pages
 
-    folder = workspace.folder / "report"
-    write_pages(workspace, results, chosen, folder)
+    folder = work / "studies/report"
+    write_pages(workspaces, results, folder)
     print(f"The tables and plots are in {folder}")
 
 

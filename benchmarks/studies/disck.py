@@ -16,11 +16,11 @@ from spacy_ncl.sources.labelled import labelled_files, read_labelled
 from spacy_ncl.storage import Arrays
 from spacy_ncl.text.cues import drop_filler, mark_negated
 from spacy_ncl.text.query import Batch
-from spacy_ncl.training.disck import NEGATIVES, lasso
+from spacy_ncl.training.disck import NEGATIVES, lasso, with_negatives
 
 from .disck_scores import TEMPLATES, Scores
 from .stand_ins import NO_REWRITING
-from .workspace import Jobs, Workspace
+from .workspace import Icd10, Jobs
 
 DEPTHS = (1, 10, 100, 1000)
 LIST_SIZES = (1, 10, 50, 100, 250, 500, 1000, 2000, 5000)
@@ -47,10 +47,10 @@ def _words(bundle: Bundle, text: str) -> list[str]:
     return drop_filler(bundle.vocabulary.normalise(text))
 
 
-def _training_mentions(workspace: Workspace) -> tuple[list[Mention], list[Mention]]:
+def _training_mentions(workspace: Icd10) -> tuple[list[Mention], list[Mention]]:
     """Two halves by family, since a mention that is among the names would always match itself."""
     bundle = workspace.model
-    rows = (row for path in labelled_files([workspace.data / "icd10cm/train"]) for row in read_labelled(path))
+    rows = (row for path in labelled_files([workspace.sets / "train"]) for row in read_labelled(path))
     found = ((_words(bundle, row.text), bundle.families.find(row.codes[0])) for row in rows)
     mentions = [
         (list(words), family) for words, family in sorted({(tuple(w), f) for w, f in found if w and f is not None})
@@ -60,13 +60,11 @@ def _training_mentions(workspace: Workspace) -> tuple[list[Mention], list[Mentio
 
 
 def _pairs(scores: Scores, mentions: Sequence[Mention], seed: int) -> dict[str, np.ndarray]:
-    """Each template's score for a mention's own family, in column 0, and for random others."""
+    """Each template's score for a mention's negatives, and lastly for its own family."""
     rng, columns = np.random.default_rng(seed), defaultdict(list)
     for start in range(0, len(mentions), _CHUNK):
         words, gold = zip(*mentions[start : start + _CHUNK], strict=True)
-        offsets = rng.integers(1, scores.count, (len(gold), NEGATIVES + 1))
-        offsets[:, 0] = 0
-        families = (np.array(gold)[:, None] + offsets) % scores.count
+        families = with_negatives(gold, scores.count, rng)
         for name, each in scores.by_template(list(map(mark_negated, words))).items():
             columns[name].append(np.take_along_axis(each, families, 1))
     return {name: np.concatenate(each) for name, each in columns.items()}
@@ -75,7 +73,7 @@ def _pairs(scores: Scores, mentions: Sequence[Mention], seed: int) -> dict[str, 
 def _fit(pairs: Mapping[str, np.ndarray], templates: Sequence[str]) -> dict[str, float]:
     features = np.stack([pairs[name].ravel() for name in templates], 1)
     model = LogisticRegression(C=_R, solver="liblinear", random_state=0, **lasso())
-    model.fit(features, np.arange(len(features)) % (NEGATIVES + 1) == 0)
+    model.fit(features, np.arange(len(features)) % (NEGATIVES + 1) == NEGATIVES)
     return dict(zip(templates, model.coef_[0].tolist(), strict=True))
 
 
@@ -87,9 +85,9 @@ def place_of_best(scores: np.ndarray, accepted: Sequence[int], lots: np.ndarray)
     return 1 + np.count_nonzero(scores > score) + np.count_nonzero((scores == score) & (lots > lot))
 
 
-def _accepted_families(workspace: Workspace) -> list[list[int]]:
+def _accepted_families(workspace: Icd10) -> list[list[int]]:
     find = workspace.model.families.find
-    return [[each for each in map(find, codes) if each is not None] for codes in workspace.icd10.accepted]
+    return [[each for each in map(find, codes) if each is not None] for codes in workspace.rows.accepted]
 
 
 def _methods(
@@ -106,8 +104,8 @@ def _methods(
             yield "Combined", np.maximum(total / total.max(1, keepdims=True).clip(1e-9), baselines["Character 4-grams"])
 
 
-def _places(workspace: Workspace, scores: Scores, weights: Mapping[str, Mapping[str, float]]) -> Arrays:
-    queries = [mark_negated(_words(workspace.model, text)) for text in workspace.icd10.texts]
+def _places(workspace: Icd10, scores: Scores, weights: Mapping[str, Mapping[str, float]]) -> Arrays:
+    queries = [mark_negated(_words(workspace.model, text)) for text in workspace.rows.texts]
     accepted, rng, places = _accepted_families(workspace), np.random.default_rng(workspace.seed), defaultdict(list)
     for start in range(0, len(queries), _CHUNK):
         chunk = slice(start, start + _CHUNK)
@@ -117,7 +115,7 @@ def _places(workspace: Workspace, scores: Scores, weights: Mapping[str, Mapping[
     return {name: np.array(each, float) for name, each in places.items()}
 
 
-def _compare(workspace: Workspace) -> Arrays:
+def _compare(workspace: Icd10) -> Arrays:
     bundle, (named, asked) = workspace.model, _training_mentions(workspace)
     pairs = _pairs(Scores(bundle, named), asked, workspace.seed)
     weights = {name: _fit(pairs, templates) for name, templates in MODELS.items()}
@@ -130,10 +128,10 @@ def _compare(workspace: Workspace) -> Arrays:
     return results | learned | {NO_AUGMENTATION: alone[NO_AUGMENTATION]}
 
 
-def _shipped(workspace: Workspace) -> Arrays:
+def _shipped(workspace: Icd10) -> Arrays:
     bundle, accepted, results = workspace.model, _accepted_families(workspace), {}
     rewriter = NO_REWRITING(bundle)
-    queries = [rewriter(rewriter.normalise(text)) for text in workspace.icd10.texts]
+    queries = [rewriter(rewriter.normalise(text)) for text in workspace.rows.texts]
     asked = [row for row, query in enumerate(queries) if query.ids]
     for name, make in SHIPPED.items():
         generator = make(bundle, np.ones(len(bundle.families), bool))
@@ -159,9 +157,9 @@ class _FromList:
         return Proposals(np.take_along_axis(listed, order, 1), np.take_along_axis(products, order, 1))
 
 
-def _list_sizes(workspace: Workspace) -> Arrays:
+def _list_sizes(workspace: Icd10) -> Arrays:
     generators = {f"List of {size:,}": partial(_FromList, size=size) for size in LIST_SIZES}
-    rows = workspace.icd10
+    rows = workspace.rows
     return {
         name: rows.ranks(Linker(workspace.model, Settings(candidates=generator)).link(rows.texts))
         for name, generator in (generators | {WHOLE_LIST: LearnedVectors}).items()

@@ -15,7 +15,7 @@ from spacy_ncl.storage import Arrays
 
 from .stand_ins import NO_REWRITING, KeepOrder, rewriter_without
 from .variants import Variant, Words, kept_concepts, trained
-from .workspace import Jobs, Workspace
+from .workspace import Icd9, Jobs
 
 REFERENCE = "NCL"
 # The reading of shared-word removal that does best on dev.
@@ -57,12 +57,12 @@ LINKINGS = {
 }
 
 
-def reference_model(workspace: Workspace) -> Bundle:
+def reference_model(workspace: Icd9) -> Bundle:
     return trained(workspace, REFERENCE, VARIANTS[REFERENCE])[0]
 
 
-def _train_and_link(name: str, workspace: Workspace) -> Arrays:
-    variant, rows = VARIANTS[name], workspace.icd9
+def _train_and_link(name: str, workspace: Icd9) -> Arrays:
+    variant, rows = VARIANTS[name], workspace.rows
     bundle, cost = trained(workspace, name, variant)
     kept = kept_concepts(workspace, variant.words.concept_share)
     settings = replace(PAPER, candidates=lambda bundle, allowed: TfIdf(bundle, allowed & kept, aliases=False))
@@ -76,8 +76,8 @@ def _train_and_link(name: str, workspace: Workspace) -> Arrays:
     return dict.fromkeys(names, ranks) | {f"cost of {other}": cost for other in names}
 
 
-def _link(workspace: Workspace) -> Arrays:
-    bundle, rows = reference_model(workspace), workspace.icd9
+def _link(workspace: Icd9) -> Arrays:
+    bundle, rows = reference_model(workspace), workspace.rows
     return {name: rows.ranks(Linker(bundle, settings).link(rows.texts)) for name, settings in LINKINGS.items()}
 
 

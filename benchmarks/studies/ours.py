@@ -20,7 +20,7 @@ from spacy_ncl.text.query import Batch
 
 from ..scispacy_setup import scispacy_candidates
 from .stand_ins import KeepOrder, rewriter_without
-from .workspace import Jobs, Workspace
+from .workspace import Icd10, Jobs
 
 DEFAULT = "Default"
 SCISPACY = "scispaCy"
@@ -72,8 +72,8 @@ ABLATIONS: dict[str, Callable[[Bundle], Linker]] = {
 }
 
 
-def _ablate(workspace: Workspace) -> Arrays:
-    rows, results = workspace.icd10, {}
+def _ablate(workspace: Icd10) -> Arrays:
+    rows, results = workspace.rows, {}
     for name, make in {DEFAULT: _linker, **ABLATIONS}.items():
         linker = make(workspace.model)
         links = list(linker.link(rows.texts))
@@ -83,8 +83,8 @@ def _ablate(workspace: Workspace) -> Arrays:
     return results
 
 
-def _scispacy(workspace: Workspace) -> Arrays:
-    rows = workspace.icd10
+def _scispacy(workspace: Icd10) -> Arrays:
+    rows = workspace.rows
     lists = scispacy_candidates(rows.texts, workspace.data, workspace.work)
     places = (
         min((codes.index(code) + 1 for code in accepted if code in codes), default=np.inf)

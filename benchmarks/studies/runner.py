@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
@@ -19,15 +19,16 @@ from .workspace import Jobs, Workspace
 _WORKER_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
 
 
-def run_jobs(workspace: Workspace, jobs: Jobs, workers: int) -> Arrays:
+def run_jobs(studies: Iterable[tuple[Workspace, Jobs]], workers: int) -> Arrays:
     """The results of all the jobs. One that fails does not stop the others."""
-    waiting = {name: job for name, job in jobs.items() if not workspace.path_of(name).exists()}
+    jobs = [(workspace, name, job) for workspace, named in studies for name, job in named.items()]
+    waiting = [(workspace, name, job) for workspace, name, job in jobs if not workspace.path_of(name).exists()]
     print(f"{len(jobs) - len(waiting)} of {len(jobs)} jobs are already done", flush=True)
     os.environ.update(_WORKER_ENVIRONMENT)
     start, failed = monotonic(), []
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
     try:
-        futures = {pool.submit(_run, workspace, name, job): name for name, job in waiting.items()}
+        futures = {pool.submit(_run, workspace, name, job): name for workspace, name, job in waiting}
         for count, future in enumerate(as_completed(futures), 1):
             error, name = future.exception(), futures[future]
             failed += [name] if error else []
@@ -36,9 +37,11 @@ def run_jobs(workspace: Workspace, jobs: Jobs, workers: int) -> Arrays:
     finally:
         pool.shutdown(cancel_futures=True)
     if failed:
-        raise NclError(f"{', '.join(failed)} failed; see the logs in {workspace.results_folder}, and run again.")
+        raise NclError(
+            f"{', '.join(failed)} failed; see the logs in {waiting[0][0].results_folder.parent}, and run again."
+        )
     results: Arrays = {}
-    for name, job in jobs.items():
+    for workspace, name, job in jobs:
         results |= workspace.once(name, partial(job, workspace))
     return results
 

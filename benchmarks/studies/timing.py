@@ -13,16 +13,16 @@ from spacy_ncl.text.query import Query
 
 from ..stage_times import stage_times
 from .ncl import KS, PAPER, reference_model
-from .workspace import Jobs, Workspace
+from .workspace import Icd9, Jobs
 
 LENGTHS = range(1, 7)
 _BATCHES = 20
 _BATCH_SIZE = 32
 
 
-def _time(workspace: Workspace) -> Arrays:
+def _time(workspace: Icd9) -> Arrays:
     """For each setting, a row of stage times for each batch."""
-    bundle, texts, rng = reference_model(workspace), workspace.icd9.texts, random.Random(workspace.seed)
+    bundle, texts, rng = reference_model(workspace), workspace.rows.texts, random.Random(workspace.seed)
     linker = Linker(bundle, PAPER)
     by_length = defaultdict(list)
     for text in texts:

@@ -16,7 +16,7 @@ from spacy_ncl.training import corpus
 from spacy_ncl.training.variation import Varier
 from spacy_ncl.training.words import pretrain_on
 
-from .workspace import Workspace
+from .workspace import Icd9
 
 BATCH_SIZE = 256
 _VOCABULARY_SIZE = 12_000
@@ -46,15 +46,16 @@ class Variant:
     seed_offset: int = 0
 
 
-def kept_concepts(workspace: Workspace, share: float) -> np.ndarray:
+def kept_concepts(workspace: Icd9, share: float) -> np.ndarray:
     """A mask of the families. A smaller share lies within a larger."""
     count = len(workspace.prepared.families)
     return np.random.default_rng(workspace.seed).permutation(count) < share * count
 
 
-def pretrained_words(workspace: Workspace, words: Words) -> Arrays:
+def pretrained_words(workspace: Icd9, words: Words) -> Arrays:
     def compute() -> Arrays:
-        examples, unlabelled = _examples(workspace, words.concept_share), list(workspace.unlabelled)
+        examples = _examples(workspace, words.concept_share)
+        unlabelled = corpus.read_unlabelled(workspace.prepared_folder)
         random.Random(workspace.seed).shuffle(unlabelled)
         start = process_time()
         parts = pretrain_on(
@@ -72,7 +73,7 @@ def pretrained_words(workspace: Workspace, words: Words) -> Arrays:
     return workspace.once(f"words {list(vars(words).values())}", compute)
 
 
-def trained(workspace: Workspace, name: str, variant: Variant) -> tuple[Bundle, np.ndarray]:
+def trained(workspace: Icd9, name: str, variant: Variant) -> tuple[Bundle, np.ndarray]:
     """The model, and its count of examples with the CPU seconds of pre-training and of training."""
     words = pretrained_words(workspace, variant.words)
     bundle = workspace.prepared.replace({"neighbours": section("neighbours", words)})
@@ -108,6 +109,6 @@ def trained(workspace: Workspace, name: str, variant: Variant) -> tuple[Bundle, 
     return bundle.replace({"comaid": section("comaid", arrays)}), arrays["cost"]
 
 
-def _examples(workspace: Workspace, share: float) -> list[corpus.Example]:
+def _examples(workspace: Icd9, share: float) -> list[corpus.Example]:
     kept = kept_concepts(workspace, share)
     return [each for each in workspace.examples if kept[each.family]]

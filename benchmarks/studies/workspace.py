@@ -1,4 +1,4 @@
-"""What the studies read, and where they keep what they have finished."""
+"""What the studies of each code system read, and where they keep what they have finished."""
 
 import hashlib
 import re
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any, ClassVar
 
 from filelock import FileLock
 
@@ -16,68 +17,39 @@ from spacy_ncl.training import corpus
 
 from .rows import Rows
 
+# Each job takes a workspace and gives named arrays. The names are unique over all jobs, and the report reads them.
+Jobs = dict[str, Callable[[Any], Arrays]]
+
 
 @dataclass(frozen=True)
 class Workspace:
+    system: ClassVar[str]
     data: Path
     work: Path
-    model_name: str
-    passes: float
-    pretrain_epochs: int
     seed: int
 
-    @property
-    def folder(self) -> Path:
-        return self.work / "studies"
+    def __reduce__(self) -> tuple[type, tuple]:
+        """A worker gets the settings, and reads the rest for itself."""
+        return type(self), astuple(self)
 
     @property
-    def prepared_folder(self) -> Path:
-        return self.folder / "icd9cm" / "prepared"
+    def sets(self) -> Path:
+        return self.data / self.system
 
     @cached_property
-    def prepared(self) -> Bundle:
-        """ICD-9-CM with its indexes, and nothing trained."""
-        return Bundle.read(self.prepared_folder / corpus.MODEL)
+    def rows(self) -> Rows:
+        return Rows(self.sets)
 
-    @cached_property
-    def examples(self) -> list[corpus.Example]:
-        return [each for each in corpus.read_examples(self.prepared_folder) if each.family != corpus.NOT_A_DIAGNOSIS]
-
-    @cached_property
-    def unlabelled(self) -> list[list[str]]:
-        return corpus.read_unlabelled(self.prepared_folder)
-
-    @cached_property
-    def model(self) -> Bundle:
-        """The finished ICD-10-CM model."""
-        return Bundle.read(locate(self.model_name))
-
-    @cached_property
-    def icd9(self) -> Rows:
-        return Rows(self.data / "icd9cm")
-
-    @cached_property
-    def icd10(self) -> Rows:
-        return Rows(self.data / "icd10cm")
+    def check_data(self) -> None:
+        for split in ("train", "dev", "test"):
+            if not (self.sets / split).is_dir():
+                raise NclError(f"There is no folder {self.sets / split}; set the variable data to where the sets are.")
 
     @cached_property
     def results_folder(self) -> Path:
         """Named by the inputs, so that results of other data or settings are never taken up."""
-        digest = hashlib.sha256(repr((self.passes, self.pretrain_epochs, self.seed, self.model.checksums())).encode())
-        for path in sorted(self.data.glob("icd*cm/*/*")) + sorted(self.prepared_folder.rglob("*")):
-            digest.update(path.read_bytes() if path.is_file() else b"")
-        return self.folder / "results" / digest.hexdigest()[:12]
-
-    def check_data(self, *, icd9: bool, train: bool) -> None:
-        needed = ["icd10cm/dev", "icd10cm/test", *["icd9cm/dev", "icd9cm/test"] * icd9, *["icd10cm/train"] * train]
-        if missing := [name for name in needed if not (self.data / name).is_dir()]:
-            raise NclError(
-                f"{self.data} lacks {', '.join(missing)}; set the variable data to the labelled sets' folder."
-            )
-
-    def __reduce__(self) -> tuple[type, tuple]:
-        """A worker gets the settings, and reads the rest for itself."""
-        return Workspace, astuple(self)
+        digest = hashlib.sha256(str(self.seed).encode() + self._fingerprint() + _digest(self.sets))
+        return self.work / "studies/results" / f"{self.system}-{digest.hexdigest()[:12]}"
 
     def path_of(self, name: str) -> Path:
         return self.results_folder / (re.sub(r"[^\w.]+", "_", name) + ".safetensors")
@@ -93,6 +65,49 @@ class Workspace:
                     scratch.write_bytes(arrays_to_bytes(arrays))
         return arrays_from_bytes(path.read_bytes())
 
+    def _fingerprint(self) -> bytes:
+        raise NotImplementedError
 
-# Each job gives named arrays. The names are unique over all jobs, and the report reads them.
-Jobs = dict[str, Callable[[Workspace], Arrays]]
+
+@dataclass(frozen=True)
+class Icd9(Workspace):
+    """For the studies that train networks."""
+
+    system = "icd9cm"
+    passes: float
+    pretrain_epochs: int
+
+    @property
+    def prepared_folder(self) -> Path:
+        return self.work / "studies/icd9cm/prepared"
+
+    @cached_property
+    def prepared(self) -> Bundle:
+        """The indexes, with nothing trained."""
+        return Bundle.read(self.prepared_folder / corpus.MODEL)
+
+    @cached_property
+    def examples(self) -> list[corpus.Example]:
+        return [each for each in corpus.read_examples(self.prepared_folder) if each.family != corpus.NOT_A_DIAGNOSIS]
+
+    def _fingerprint(self) -> bytes:
+        return repr((self.passes, self.pretrain_epochs)).encode() + _digest(self.prepared_folder)
+
+
+@dataclass(frozen=True)
+class Icd10(Workspace):
+    """For the studies of a finished model."""
+
+    system = "icd10cm"
+    model_name: str
+
+    @cached_property
+    def model(self) -> Bundle:
+        return Bundle.read(locate(self.model_name))
+
+    def _fingerprint(self) -> bytes:
+        return repr(self.model.checksums()).encode()
+
+
+def _digest(folder: Path) -> bytes:
+    return b"".join(hashlib.sha256(path.read_bytes()).digest() for path in sorted(folder.rglob("*")) if path.is_file())

@@ -12,12 +12,9 @@ from sklearn.linear_model import LogisticRegression
 from ..bundle import Bundle
 from ..candidates.disck import ConceptFeatures
 from ..candidates.disck_features import MATCHES, Feature
-from ..candidates.protocol import EMPTY
-from ..candidates.tfidf import TfIdf
 from ..ragged import look_up
 from ..stages import default_rewriter
 from ..storage import Arrays, narrow, pack_json
-from ..text.query import Batch
 from . import corpus
 from .variation import Variation
 
@@ -40,15 +37,7 @@ def train_disck(prepared: Path, *, mentions: int, regularisation: float, seed: i
         *((rewriter(words), family) for _, (words, family) in zip(range(mentions), stream, strict=False)), strict=True
     )
 
-    rng = np.random.default_rng(seed)
-    # Half of the negatives are near misses: random ones alone are told apart by any shared word.
-    near = TfIdf(bundle, np.ones(len(bundle.families), bool)).propose(Batch(queries, bundle.vocabulary), NEGATIVES // 2)
-    families = rng.integers(len(bundle.families), size=(len(queries), NEGATIVES + 1))
-    families[:, : NEGATIVES // 2] = np.where(near.families == EMPTY, families[:, : NEGATIVES // 2], near.families)
-    families[:, -1] = gold
-    clashes = families[:, :-1] == families[:, -1:]
-    families[:, :-1][clashes] = (families[:, :-1][clashes] + 1) % len(bundle.families)
-
+    families = with_negatives(gold, len(bundle.families), np.random.default_rng(seed))
     features = bundle.stage(ConceptFeatures)
     pairs = _Pairs(features, [features.of_query(query.tokens) for query in queries], families)
     labels = np.tile(np.arange(NEGATIVES + 1) == NEGATIVES, len(queries))
@@ -61,6 +50,16 @@ def train_disck(prepared: Path, *, mentions: int, regularisation: float, seed: i
             by_lemma[own][other] = weight
     learned = {"matches": weights[: len(MATCHES)], "pairs": by_lemma}
     return _knowledge(bundle, prepared, linked) | {"weights": pack_json(learned)}
+
+
+def with_negatives(gold: Sequence[int], family_count: int, rng: np.random.Generator) -> np.ndarray:
+    """For each mention, random wrong families and lastly its own.
+
+    Near misses as negatives teach large weights for pairs of lemmas, which then mislead a search of all families.
+    """
+    offsets = rng.integers(1, family_count, (len(gold), NEGATIVES + 1))
+    offsets[:, -1] = 0
+    return (np.array(gold)[:, None] + offsets) % family_count
 
 
 def lasso() -> dict[str, object]:

@@ -16,7 +16,7 @@ from spacy_ncl.training import corpus
 from ..ncl import PAPER, reference_model
 from ..stand_ins import NO_REWRITING, KeepOrder, rewriter_without
 from ..variants import Words, pretrained_words
-from ..workspace import Jobs, Workspace
+from ..workspace import Icd9, Jobs
 from .embeddings import WMD_WIDTH, ParagraphVectors, WordMovers
 from .logistic import ExtendedLogistic
 from .names import Names, aliases, titles
@@ -29,7 +29,7 @@ _LOGISTIC_EXAMPLES = 10_000
 _TITLE_EPOCHS = 10
 
 
-def _generator(method: str, names: Names, workspace: Workspace) -> Generator:
+def _generator(method: str, names: Names, workspace: Icd9) -> Generator:
     vocabulary = workspace.prepared.vocabulary
     if method == "Dictionary":
         return Dictionary(names, vocabulary)
@@ -44,8 +44,8 @@ def _generator(method: str, names: Names, workspace: Workspace) -> Generator:
     return WordMovers(names, vocabulary, pretrained_words(workspace, Words(WMD_WIDTH, concept_ids=False))["words"])
 
 
-def _match(method: str, workspace: Workspace) -> Arrays:
-    bundle, rows, results = workspace.prepared, workspace.icd9, {}
+def _match(method: str, workspace: Icd9) -> Arrays:
+    bundle, rows, results = workspace.prepared, workspace.rows, {}
     # pkduck chooses for itself which abbreviations to spell out.
     rewriter = rewriter_without(abbreviations=True, spelling=True) if method == "pkduck" else NO_REWRITING
     for name, names in ((method, titles(bundle)), (f"{method} over aliases", aliases(workspace.examples))):
@@ -55,8 +55,8 @@ def _match(method: str, workspace: Workspace) -> Arrays:
     return results
 
 
-def _classify(workspace: Workspace) -> Arrays:
-    bundle, rows, examples = reference_model(workspace), workspace.icd9, workspace.examples
+def _classify(workspace: Icd9) -> Arrays:
+    bundle, rows, examples = reference_model(workspace), workspace.rows, workspace.examples
     drawn = random.Random(workspace.seed).choices(
         examples, [each.weight for each in examples], k=min(_LOGISTIC_EXAMPLES, len(examples))
     )

@@ -1,6 +1,6 @@
 """Writes the pages of the studies that were run."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from pathlib import Path
 
 from spacy_ncl.storage import Arrays
@@ -9,18 +9,17 @@ from ..workspace import Workspace
 from . import claims, disck, ncl, ours
 from .intervals import Figures
 
+_PAGES = {"ncl": ncl.write, "disck": disck.write, "ours": ours.write}
+_PAPERS = {
+    "ncl": ("COM-AID (Dai et al., 2018), on ICD-9-CM", claims.of_ncl),
+    "disck": ("DiscK (Schumacher and Dredze, 2019), on ICD-10-CM", claims.of_disck),
+}
 
-def write_pages(workspace: Workspace, results: Arrays, studies: Collection[str], folder: Path) -> None:
-    by_paper = {}
-    if "ncl" in studies:
-        figures = Figures(results, workspace.icd9)
-        ncl.write(figures, folder)
-        by_paper["COM-AID (Dai et al., 2018), on ICD-9-CM"] = list(claims.of_ncl(figures))
-    if "disck" in studies:
-        figures = Figures(results, workspace.icd10)
-        disck.write(figures, folder)
-        by_paper["DiscK (Schumacher and Dredze, 2019), on ICD-10-CM"] = list(claims.of_disck(figures))
-    if "ours" in studies:
-        ours.write(Figures(results, workspace.icd10), folder)
-    if by_paper:
-        claims.write(by_paper, folder)
+
+def write_pages(workspaces: Mapping[str, Workspace], results: Arrays, folder: Path) -> None:
+    figures = {study: Figures(results, workspaces[study].rows) for study in _PAGES if study in workspaces}
+    for study, each in figures.items():
+        _PAGES[study](each, folder)
+    judged = {title: list(judge(figures[study])) for study, (title, judge) in _PAPERS.items() if study in figures}
+    if judged:
+        claims.write(judged, folder)
