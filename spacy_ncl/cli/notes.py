@@ -11,13 +11,13 @@ import typer
 from tqdm import tqdm
 
 from ..errors import NclError
-from ..formats.coded_note import CodedNote, Note, code_notes
 from ..formats.destination import check_destination
 from ..formats.note_files import list_note_files
-from ..formats.note_output import NoteFormat, choose_format, write_notes
-from ..formats.note_reader import Fields, read_notes
-from ..formats.omop import is_omop_id
+from ..formats.note_reader import Fields, Note, read_notes
 from ..formats.table_reader import STANDARD_STREAM
+from ..notes.coded import CodedNote, code_notes
+from ..notes.omop import is_omop_id
+from ..notes.output import NoteFormat, choose_format, write_notes
 from ..terminal import exiting_on_termination, printable
 from .options import (
     DEFAULT_MODEL,

@@ -1,1 +1,1 @@
-"""Tables and notes in, coded results out. Private."""
+"""Reading tables and notes, and writing tables. Knows nothing of codes or models."""

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from ..errors import NclError
-from .coded_note import Note
 from .encoding import decode_lines, open_bytes, read_blocks
 from .header import has_columns
 from .note_lines import read_values
@@ -27,6 +26,15 @@ _DOCUMENT_STARTS = (b"%PDF-", b"{\\rtf", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _WHOLE_FLOAT = re.compile(r"[1-9]\d*\.0")
 # JSON can hold these, but spaCy cannot hold half of a surrogate pair, nor a database a NUL.
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+class Note(NamedTuple):
+    """`number` counts every note of the input, from 1."""
+
+    id: str
+    patient_id: str | None
+    text: str
+    number: int
 
 
 class Fields(NamedTuple):

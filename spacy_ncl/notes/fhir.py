@@ -11,9 +11,10 @@ from typing import Any, TextIO
 from urllib.parse import quote
 
 from ..bundle import Bundle
+from ..formats.note_reader import Note
 from ..ontology.kinds import Kind, kind_of
-from .coded_note import CodedNote, Note, NoteMention
-from .note_summary import patient_codes
+from .coded import CodedNote, NoteMention
+from .summary import patient_codes
 
 Resource = dict[str, Any]
 

@@ -1,4 +1,4 @@
-"""A note, and the same note once a pipeline has found and linked its mentions."""
+"""A note once a pipeline has found and linked its mentions."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from spacy.language import Language
 
+from ..formats.note_reader import Note
 from ..link import Link
 
 _BATCH_NOTES = 128
@@ -15,15 +16,6 @@ _LONGEST_RUN = 200
 _LONG_RUN = re.compile(rf"(?<!\S)\S{{{_LONGEST_RUN + 1},}}")
 # Text from HL7 messages ends its lines so.
 _LONE_RETURN = re.compile(r"\r(?!\n)")
-
-
-class Note(NamedTuple):
-    """`number` counts every note of the input, from 1."""
-
-    id: str
-    patient_id: str | None
-    text: str
-    number: int
 
 
 class NoteMention(NamedTuple):

@@ -7,9 +7,9 @@ from typing import Any, TextIO
 from spacy import displacy
 
 from ..bundle import Bundle
-from .coded_note import CodedNote, NoteMention
-from .note_summary import Entry, Summary, summarise
+from .coded import CodedNote, NoteMention
 from .report_style import STYLE
+from .summary import Entry, Summary, summarise
 
 _ASSERTIONS = ("present", "historical", "family", "uncertain", "hypothetical", "negated")
 _SET_APART = ("negated", "uncertain", "hypothetical", "family")

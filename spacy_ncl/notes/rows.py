@@ -7,8 +7,8 @@ from dataclasses import asdict
 from typing import Any, TextIO
 
 from ..bundle import Bundle
-from .coded_note import CodedNote
-from .note_summary import summarise
+from .coded import CodedNote
+from .summary import summarise
 
 _OWN_FIELDS = ("note_id", "patient_id", "start", "end", "text", "assertion")
 _LINK_FIELDS = (

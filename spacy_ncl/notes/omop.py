@@ -8,7 +8,8 @@ from typing import TextIO
 from urllib.parse import quote
 
 from ..errors import NclError
-from .coded_note import CodedNote, Note, NoteMention
+from ..formats.note_reader import Note
+from .coded import CodedNote, NoteMention
 
 _COLUMNS = (
     *("note_nlp_id", "note_id", "section_concept_id", "snippet", "offset", "lexical_variant"),

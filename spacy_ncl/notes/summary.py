@@ -8,7 +8,7 @@ from ..bundle import Bundle
 from ..ontology.checks import Flag, check_codes
 from ..ontology.kinds import Kind, kind_of
 from ..text.cues import History
-from .coded_note import CodedNote, NoteMention
+from .coded import CodedNote, NoteMention
 
 SECTIONS = ("present", "history", "status")
 # A relative's cold or injury is no family history, and Z84.89 would say nothing about it.

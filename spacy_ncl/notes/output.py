@@ -9,13 +9,13 @@ from typing import TextIO
 
 from ..bundle import Bundle
 from ..errors import NclError
-from .coded_note import CodedNote
-from .destination import open_destination
+from ..formats.destination import open_destination
+from ..formats.safe_text import guard_formula
+from .coded import CodedNote
 from .fhir import write_condition_collection, write_condition_lines
-from .note_rows import write_mention_csv, write_mention_lines, write_summaries
 from .omop import write_note_nlp
 from .report import write_report
-from .safe_text import guard_formula
+from .rows import write_mention_csv, write_mention_lines, write_summaries
 
 
 class NoteFormat(str, Enum):
