@@ -19,6 +19,7 @@ from .ontology.families import Families
 from .ontology.rules import Rules
 from .ontology.tree import Ontology
 from .storage import Arrays, Buffer, arrays_from_bytes, arrays_to_bytes, unpack_json
+from .text.rewrite import Rewriter
 from .text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 1
@@ -183,6 +184,11 @@ class Bundle:
                 raise NclError(f"{name} in {where} is missing, cut short or damaged; {_RESTORE}.")
             blobs[Path(name).name.removesuffix(_SUFFIX)] = blob
         return cls(meta, blobs)
+
+
+def default_rewriter(bundle: Bundle, *, aliases: bool = True, min_similarity: float = 0.93) -> Rewriter:
+    neighbours = bundle.get("neighbours")
+    return Rewriter(bundle.vocabulary, neighbours, aliases=aliases, min_similarity=min_similarity)
 
 
 def _map(path: Path) -> Buffer:

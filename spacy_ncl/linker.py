@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from .bundle import Bundle
+from .bundle import Bundle, default_rewriter
 from .cache import LinkCache
 from .candidates.protocol import EMPTY, GeneratorFactory
 from .errors import NclError
@@ -19,7 +19,7 @@ from .processes import limit_worker_threads
 from .ranking.prior import CountPrior
 from .ranking.protocol import RankerFactory, merge_answers, reweigh
 from .results import Ranked, Results
-from .stages import default_generator, default_ranker, default_rewriter
+from .stages import default_generator, default_ranker
 from .text.assertion import Stated, stated_assertion
 from .text.cues import History
 from .text.normalise import BREAK

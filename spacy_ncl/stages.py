@@ -1,4 +1,4 @@
-"""The stages that a model uses where the settings name none."""
+"""The generator and the ranker that a model uses where the settings name none."""
 
 import numpy as np
 
@@ -10,15 +10,9 @@ from .candidates.vectors import LearnedVectors
 from .ranking.learned import LearnedRanker
 from .ranking.likelihood import LikelihoodRanker
 from .ranking.protocol import Ranker
-from .text.rewrite import Rewriter
 
 GENERATORS: list[GeneratorFactory] = [LearnedVectors, TfIdf]
 _RETRIEVAL_WEIGHT = 30.0
-
-
-def default_rewriter(bundle: Bundle, *, aliases: bool = True, min_similarity: float = 0.93) -> Rewriter:
-    neighbours = bundle.get("neighbours")
-    return Rewriter(bundle.vocabulary, neighbours, aliases=aliases, min_similarity=min_similarity)
 
 
 def default_generator(bundle: Bundle, allowed: np.ndarray) -> Generator:

@@ -6,13 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from spacy_ncl.bundle import Bundle, locate
+from spacy_ncl.bundle import Bundle, default_rewriter, locate
 from spacy_ncl.candidates import nearest
 from spacy_ncl.candidates.disck import ConceptFeatures, DiscK
 from spacy_ncl.candidates.disck_features import Templates
 from spacy_ncl.candidates.tfidf import TfIdf
 from spacy_ncl.ragged import first_occurrence
-from spacy_ncl.stages import default_rewriter
 from spacy_ncl.text.cues import mark_negated
 from spacy_ncl.text.query import Batch
 

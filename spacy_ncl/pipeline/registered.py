@@ -7,7 +7,7 @@ from typing import Any
 from spacy import registry
 from thinc.api import Model
 
-from ..bundle import Bundle
+from ..bundle import Bundle, default_rewriter
 from ..candidates.combined import Combined
 from ..candidates.disck import DiscK
 from ..candidates.protocol import GeneratorFactory
@@ -19,7 +19,6 @@ from ..errors import NclError
 from ..ranking.likelihood import LikelihoodRanker
 from ..ranking.prior import CountPrior, check_counts
 from ..ranking.protocol import RankerFactory
-from ..stages import default_rewriter
 from ..text.rewrite import Rewriter
 from .checks import check_integer, check_number, check_registered, check_switch
 from .scorer import score_links

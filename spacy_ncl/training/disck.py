@@ -9,13 +9,12 @@ import srsly
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from ..bundle import Bundle
+from ..bundle import Bundle, default_rewriter
 from ..candidates.disck import ConceptFeatures
 from ..candidates.disck_features import MATCHES, Feature
 from ..candidates.protocol import EMPTY
 from ..candidates.tfidf import TfIdf
 from ..ragged import look_up
-from ..stages import default_rewriter
 from ..storage import Arrays, narrow, pack_json
 from ..text.query import Batch
 from . import corpus

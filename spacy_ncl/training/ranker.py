@@ -8,7 +8,7 @@ import torch
 from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
-from ..bundle import Bundle
+from ..bundle import Bundle, default_rewriter
 from ..candidates.combined import Combined
 from ..candidates.protocol import EMPTY
 from ..comaid.scoring import Scorer
@@ -19,7 +19,7 @@ from ..ranking import learned
 from ..ranking.calibration import calibrate, evidence, logit
 from ..ranking.features import FEATURES, Features
 from ..ranking.protocol import merge_answers, reweigh
-from ..stages import GENERATORS, default_rewriter
+from ..stages import GENERATORS
 from ..storage import Arrays
 from ..text.query import Batch
 from .ranker_sets import RankerSet
