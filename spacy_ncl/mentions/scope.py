@@ -34,7 +34,7 @@ _ENDS = {
 }
 # These run down a list. Other triggers are about the next mention, and any that is offered as its alternative.
 _LISTS = re.compile(
-    rf"^(?:no|nil|neither|nor|never|without|w/o)\b|not\b|^\w{2, 4}n['’]?t$|den[iy]"
+    rf"^(?:no|nil|neither|nor|never|without|w/o)\b|not\b|^\w{{2,4}}n['’]?t$|den[iy]"
     r"|(?:neg\w*|-ve|unremarkable) for|free|absence"
     rf"|{HISTORY}|differential|ddx|r/o|rule[ds]?[- ]out|evaluat",
     re.I,
