@@ -138,6 +138,17 @@ def test_the_linker_reads_around_any_span(text, term, code, assertion):
     assert (link.text, link.code, link.assertion) == (term, code, assertion)
 
 
+@pytest.mark.parametrize("pipes", [["entity_ruler"], ["ncl_mentions"], ["entity_ruler", "ncl_mentions"]])
+def test_a_definition_may_hold_a_defined_abbreviation(pipes):
+    nlp = spacy.blank("en")
+    for name in (*pipes, "ncl_linker"):
+        nlp.add_pipe(name)
+    if "entity_ruler" in pipes:
+        nlp.get_pipe("entity_ruler").add_patterns([{"label": "DX", "pattern": "RMS"}])
+    last = nlp("Rheumatic MS (RMS) is her mitral stenosis (MS). She has RMS.").ents[-1]
+    assert (last.text, last._.ncl.rewritten, last.kb_id_) == ("RMS", "rheumatic mitral stenosis", "I05.0")
+
+
 @pytest.mark.parametrize("with_finder", [False, True])
 def test_beside_negspacy(with_finder):
     import negspacy.negation  # noqa: F401

@@ -24,6 +24,8 @@ class Abbreviations:
                 continue
             if long:
                 self.long_forms.setdefault(short, long)
+        # A long form may hold another abbreviation, as in "rheumatic MS (RMS)".
+        self.long_forms = {short: self.expand(long) for short, long in self.long_forms.items()}
 
     def expand(self, wording: str) -> str:
         return _WORD.sub(lambda word: self.long_forms.get(word[0], word[0]), wording) if self.long_forms else wording

@@ -35,6 +35,7 @@ _CIRCUMSTANCES = {
 class Text(NamedTuple):
     text: str
     sentences: Sequence[Sentence]
+    abbreviations: Abbreviations
     # The offsets of entities that are there already.
     taken: Sequence[Place]
 
@@ -57,11 +58,11 @@ class Finder:
         return found
 
     def _proposals(self, text: Text) -> Iterator[Proposal]:
-        taken, abbreviations = bytearray(len(text.text)), Abbreviations(text.text)
+        taken = bytearray(len(text.text))
         for start, end in text.taken:
             taken[start:end] = b"\1" * (end - start)
         for sentence in text.sentences:
-            yield from propose(text.text, sentence, taken, self._seeds, abbreviations)
+            yield from propose(text.text, sentence, taken, self._seeds, text.abbreviations)
 
 
 def _choose(proposal: Proposal, links: list[Link]) -> Wording | None:

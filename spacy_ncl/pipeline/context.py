@@ -40,23 +40,23 @@ def link_spans(
 def _read(spans: Sequence[Span], assessors: Set[str], is_english: bool) -> Iterator[_Reading]:
     """`spans` are of one Doc."""
     text = spans[0].doc.text
-    abbreviations = Abbreviations(text)
+    findings = list(map(read_finding, spans))
+    # A finding has its abbreviations spelled out already.
+    abbreviations = Abbreviations("" if all(findings) else text)
     starts = [*sorted(span.start_char for span in spans), len(text)]
     ends = [0, *sorted(span.end_char for span in spans)]
-    for span in spans:
-        start, end, finding = span.start_char, span.end_char, read_finding(span)
-        words = finding and finding.words or text[start:end]
+    for span, finding in zip(spans, findings, strict=True):
+        start, end = span.start_char, span.end_char
+        words = (finding.words or text[start:end]) if finding else abbreviations.expand(text[start:end])
         history = finding.history if finding else history_before(text, start)
         assertion = flagged_assertion(span)
         if assertion is None and finding and "medspacy_context" not in assessors:
             assertion = finding.assertion
         if history is History.PERSONAL and assertion not in (None, HISTORICAL):
             history = History.NONE
-        if len(words) <= MAX_CHARACTERS and any(map(str.isalnum, words)):
+        if is_english and len(words) <= MAX_CHARACTERS and any(map(str.isalnum, words)):
             neighbours = ends[bisect_right(ends, start) - 1], starts[bisect_left(starts, end)]
-            words = abbreviations.expand(words)
-            if is_english:
-                words = with_history(with_side(words, text, start, end, neighbours), history)
+            words = with_history(with_side(words, text, start, end, neighbours), history)
         yield _Reading(words, assertion, bool(finding or assessors))
 
 

@@ -12,7 +12,8 @@ from spacy.util import minibatch
 
 from ..bundle import BUNDLED, META, Bundle, locate
 from ..errors import NclError
-from ..mentions.context import assess
+from ..mentions.abbreviations import Abbreviations
+from ..mentions.context import Place, assess
 from ..mentions.finder import Finder, Text
 from ..mentions.proposals import Wording
 from ..mentions.sentences import split_sentences
@@ -92,21 +93,22 @@ class NclMentions(Pipe):
             if self._finder is None:
                 self._finder = Finder(self._unbundled() or Bundle.read(locate(self._pretrained)))
             finder = self._finder
-        texts = [
-            Text(text, split_sentences(text), [(ent.start_char, ent.end_char) for ent in doc.ents])
-            for doc, text in ((doc, doc.text) for doc in docs)
-        ]
+        texts = list(map(_read, docs))
         for doc, text, found in zip(docs, texts, finder.find(texts), strict=True):
-            words = _add_entities(doc, text.text, found)
-            ents = doc.ents
-            assessments = assess(text.text, text.sentences, [(ent.start_char, ent.end_char) for ent in ents])
-            for ent, assessment in zip(ents, assessments, strict=True):
-                earlier = read_finding(ent)
-                write_finding(ent, Finding(words.get(ent.start_char, earlier and earlier.words), *assessment))
+            _write_findings(doc, text, _add_entities(doc, found))
 
 
-def _add_entities(doc: Doc, text: str, found: Sequence[Wording]) -> dict[int, str]:
-    """Returns, by offset, the words to link for those whose text will not do."""
+def _read(doc: Doc) -> Text:
+    text = doc.text
+    return Text(text, split_sentences(text), Abbreviations(text), _places(doc.ents))
+
+
+def _places(spans: Iterable[Span]) -> list[Place]:
+    return [(span.start_char, span.end_char) for span in spans]
+
+
+def _add_entities(doc: Doc, found: Sequence[Wording]) -> dict[int, str]:
+    """Returns the words to link for each, by its offset."""
     split_tokens(doc, [offset for each in found for offset in (each.start, each.end)])
     added: list[Span] = []
     words = {}
@@ -114,7 +116,15 @@ def _add_entities(doc: Doc, text: str, found: Sequence[Wording]) -> dict[int, st
         span = doc.char_span(each.start, each.end, LABEL, alignment_mode="expand")
         if span is not None and not (added and added[-1].end > span.start) and not any(t.ent_type for t in span):
             added.append(span)
-            if each.words != text[span.start_char : span.end_char]:
-                words[span.start_char] = each.words
+            words[span.start_char] = each.words
     doc.set_ents(added, default="unmodified")
     return words
+
+
+def _write_findings(doc: Doc, text: Text, found_words: dict[int, str]) -> None:
+    """For every entity, whichever component made it."""
+    ents = doc.ents
+    for ent, assessment in zip(ents, assess(text.text, text.sentences, _places(ents)), strict=True):
+        own, earlier = text.text[ent.start_char : ent.end_char], read_finding(ent)
+        words = found_words.get(ent.start_char) or (earlier and earlier.words) or text.abbreviations.expand(own)
+        write_finding(ent, Finding(None if words == own else words, *assessment))
