@@ -4,7 +4,9 @@ import pytest
 from conftest import python
 from typer.testing import CliRunner
 
+from spacy_ncl import NclError
 from spacy_ncl.cli.main import app
+from spacy_ncl.sources.labelled import read_labelled
 
 
 def cli(*arguments):
@@ -47,6 +49,22 @@ def test_evaluate(tmp_path):
     assert [report[name] for name in ("accuracy", "category_accuracy", "coverage", "k")] == [0.5, 0.75, 0.75, 20]
     assert 0.5 < report["mrr"] <= 0.625 and report["nil_abstained"] == 1
     assert "0.500" in cli("evaluate", tmp_path)
+
+
+@pytest.mark.parametrize("code", ["Z 9", "ABC 123", "1,5", "left; right"])
+def test_a_code_of_ones_own_may_hold_a_separator(tmp_path, code):
+    (tmp_path / "rows.tsv").write_text(f"text\tcode\nhtn\t{code}|I10\n")
+    assert read_labelled(tmp_path / "rows.tsv")[0].codes == (code, "I10")
+    assert json.loads(cli("evaluate", tmp_path, "--json"))["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    "codes", ["I10 I11.9", "n18.5;I10", "S72009A, I10", "401.9,250.00", "E888.9 V15.88", "I10 HTN"]
+)
+def test_icd_codes_must_be_joined_with_a_bar(tmp_path, codes):
+    (tmp_path / "rows.tsv").write_text(f"text\tcode\nhtn\t{codes}\n")
+    with pytest.raises(NclError, match="join several codes"):
+        cli("evaluate", tmp_path)
 
 
 def test_info_and_another_model(project):

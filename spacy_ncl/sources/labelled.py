@@ -9,6 +9,8 @@ from ..errors import NclError
 from .table import read_table
 
 _CODE = re.compile(r"[A-Za-z]{0,2}\d[\w.-]*|[A-Za-z]+:\w+|NIL")
+# A user's own code may hold a space or a comma, so only an ICD code with something after it is taken for a slip.
+_ICD_CODE_AND_MORE = re.compile(r"(?:[A-Z]\d\w{1,2}\.?\w{0,4}|\d{3}(?:\.?\d\d?)?|NIL)[\s,;]", re.I)
 
 
 class Labelled(NamedTuple):
@@ -26,7 +28,7 @@ def read_labelled(path: Path | str) -> list[Labelled]:
         codes = _split_codes(cells["code"])
         if not codes:
             raise NclError(f"Line {line} of {path} has no code; add one or remove the line.")
-        if any(re.search(r"[\s,;]", code) for code in codes):
+        if any(map(_ICD_CODE_AND_MORE.match, codes)):
             raise NclError(
                 f"Line {line} of {path} has a space, comma or semicolon in its code; join several codes with |."
             )
