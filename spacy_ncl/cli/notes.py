@@ -14,7 +14,7 @@ from ..errors import NclError
 from ..formats.destination import check_destination
 from ..formats.note_files import list_note_files
 from ..formats.note_reader import Fields, Note, read_notes
-from ..formats.table_reader import STANDARD_STREAM
+from ..formats.streams import STANDARD_STREAM
 from ..notes.coded import CodedNote, code_notes
 from ..notes.omop import is_omop_id
 from ..notes.output import NoteFormat, choose_format, write_notes
@@ -72,7 +72,7 @@ def notes(
             help="Text files, folders of .txt files, JSON lines or tables; - is standard input.",
         ),
     ],
-    output: OutputOption = Path(STANDARD_STREAM),
+    output: OutputOption = STANDARD_STREAM,
     output_format: Annotated[
         NoteFormat | None, typer.Option("--format", help="Default: by the suffix of --output, or jsonl.")
     ] = None,

@@ -12,7 +12,8 @@ from tqdm import tqdm
 from ..errors import NclError
 from ..formats.destination import check_destination
 from ..formats.rows import Table
-from ..formats.table_reader import STANDARD_STREAM, open_table
+from ..formats.streams import STANDARD_STREAM, is_standard
+from ..formats.table_reader import open_table
 from ..formats.table_writer import TableFormat, TableWriter
 from ..tables.coder import CellCoder, Layout
 from ..tables.job import code_rows, lay_out
@@ -44,7 +45,7 @@ def table(
         ),
     ],
     column: Annotated[str | None, typer.Option(help="The column of diagnoses. Plain lines need none.")] = None,
-    output: OutputOption = Path(STANDARD_STREAM),
+    output: OutputOption = STANDARD_STREAM,
     output_format: Annotated[
         TableFormat | None, typer.Option("--format", help="Of the output. Default: by the suffix of --output.")
     ] = None,
@@ -73,7 +74,7 @@ def table(
     new_writer = partial(TableWriter, added=layout.columns, output=output, asked=output_format)
     new_linker = partial(open_linker, model, gpu_id=gpu_id, threshold=threshold)
     total = None
-    if str(file) != STANDARD_STREAM and file.is_file():
+    if not is_standard(file) and file.is_file():
         with open_table(file, columns.named, sheet=sheet) as source:
             total = _check_rows(source, columns, new_writer(source))
     with open_table(file, columns.named, sheet=sheet) as source, exiting_on_termination():
@@ -84,7 +85,7 @@ def table(
             else partial(code_in_processes, open_linker=new_linker, layout=layout, feedback=store, processes=processes)
         )
         # A bar would be drawn among the rows.
-        shows_rows = str(output) == STANDARD_STREAM and sys.stdout.isatty()
+        shows_rows = is_standard(output) and sys.stdout.isatty()
         coded = code_rows(source, MentionReader(source, columns), code_batches)
         with _progress(coded, "Coding", total, hidden=shows_rows) as rows:
             writer.write(lay_out(summary.count(rows), layout), guard_formulas=formula_guard)

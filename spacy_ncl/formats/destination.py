@@ -10,11 +10,11 @@ from typing import IO
 
 from ..errors import NclError
 from ..storage import replacing
-from .table_reader import STANDARD_STREAM
+from .streams import is_standard
 
 
 def check_destination(output: Path, inputs: Sequence[Path]) -> None:
-    if str(output) != STANDARD_STREAM and output.is_dir():
+    if not is_standard(output) and output.is_dir():
         raise NclError(f"{output} is a folder; give --output the name of a file.")
     target = _file_status(output, sys.stdout)
     sources = (_file_status(path, sys.stdin) for path in inputs)
@@ -25,7 +25,7 @@ def check_destination(output: Path, inputs: Sequence[Path]) -> None:
 @contextmanager
 def open_destination(output: Path) -> Iterator[IO[bytes]]:
     try:
-        if str(output) == STANDARD_STREAM:
+        if is_standard(output):
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
         elif output.exists() and not output.is_file():
@@ -50,13 +50,13 @@ def open_destination(output: Path) -> Iterator[IO[bytes]]:
 
 
 def _name(output: Path) -> str:
-    return "Standard output" if str(output) == STANDARD_STREAM else str(output)
+    return "Standard output" if is_standard(output) else str(output)
 
 
 def _file_status(path: Path, standard: IO[str]) -> os.stat_result | None:
     """None for anything but a file: one terminal may be both input and output."""
     try:
-        status = os.fstat(standard.fileno()) if str(path) == STANDARD_STREAM else path.stat()
+        status = os.fstat(standard.fileno()) if is_standard(path) else path.stat()
     except OSError:
         return None
     return status if stat.S_ISREG(status.st_mode) else None

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import NclError
-from .table_reader import STANDARD_STREAM
+from .streams import is_standard
 
 
 class NoteFiles(NamedTuple):
@@ -21,7 +21,7 @@ def list_note_files(paths: Sequence[Path]) -> NoteFiles:
     chosen: dict[str, Path] = {}
     seen: set[str] = set()
     for path in paths:
-        is_piped = str(path) == STANDARD_STREAM
+        is_piped = is_standard(path)
         if not is_piped and not path.exists():
             raise NclError(f"There is no file or folder {path}; check the path.")
         files = [path]

@@ -3,26 +3,24 @@
 import math
 import os
 import re
-import sys
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from ..errors import NclError
-from .encoding import decode_lines, open_bytes, read_blocks
+from .encoding import decode_lines, read_blocks
 from .header import has_columns
 from .note_lines import read_values
 from .rows import as_text
-from .table_reader import STANDARD_STREAM, open_table
+from .streams import input_name, is_standard, open_input
+from .table_reader import JSON_SUFFIXES, OLD_OFFICE_START, ZIP_START, open_table
 
 _LONGEST_NOTE = 1_000_000
 # A line ending counts as one character, and takes eight bytes in UTF-32.
 _LARGEST_FILE = 8 * (_LONGEST_NOTE + 2)
-_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".parquet")
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*\{[\s\0]*"')
-_DOCUMENT_STARTS = (b"%PDF-", b"{\\rtf", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_DOCUMENT_STARTS = (b"%PDF-", b"{\\rtf", ZIP_START, OLD_OFFICE_START)
 _WHOLE_FLOAT = re.compile(r"[1-9]\d*\.0")
 # JSON can hold these, but spaCy cannot hold half of a surrogate pair, nor a database a NUL.
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
@@ -66,7 +64,7 @@ class _Record(NamedTuple):
 def read_notes(paths: Sequence[Path], fields: Fields, sheet: str | None) -> Iterator[Note | NclError]:
     """An error stands in the place of what could not be read. It names the cause, and never quotes a note."""
     # Named columns must be meant for some input. If no suffix says which, then they are all tables.
-    are_tables = any(fields) and not any(path.suffix.lower() in _TABLE_SUFFIXES + _JSON_SUFFIXES for path in paths)
+    are_tables = any(fields) and not any(path.suffix.lower() in _TABLE_SUFFIXES + JSON_SUFFIXES for path in paths)
     records = (record for path in paths for record in _until_error(_records(path, fields, sheet, are_tables)))
     for number, record in enumerate(records, 1):
         yield record if isinstance(record, NclError) else _note(record, number, fields)
@@ -108,13 +106,12 @@ def _until_error(records: Iterator[_Record | NclError]) -> Iterator[_Record | Nc
 
 
 def _records(path: Path, fields: Fields, sheet: str | None, is_table: bool) -> Iterator[_Record | NclError]:
-    is_piped, suffix = str(path) == STANDARD_STREAM, path.suffix.lower()
-    name = "Standard input" if is_piped else str(path)
+    name, suffix = input_name(path), path.suffix.lower()
     is_table = is_table or suffix in _TABLE_SUFFIXES
     # A named pipe cannot be opened twice, so it gets no look at its start.
-    if not is_table or is_piped or path.is_file():
-        with nullcontext(sys.stdin.buffer) if is_piped else open_bytes(path) as stream:
-            if suffix in _JSON_SUFFIXES or _JSON_START.match(_peek(stream)):
+    if not is_table or is_standard(path) or path.is_file():
+        with open_input(path) as stream:
+            if suffix in JSON_SUFFIXES or _JSON_START.match(_peek(stream)):
                 yield from _json_records(stream, path, name, fields)
                 return
             if not is_table:

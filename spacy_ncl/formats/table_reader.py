@@ -1,7 +1,6 @@
 """The one way in for tables of every format."""
 
 import re
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import chain
@@ -15,9 +14,11 @@ from .encoding import decode_lines, open_bytes, read_blocks
 from .extras import require_extra
 from .jsonl_reader import read_jsonl
 from .rows import Table
+from .streams import input_name, is_standard, open_input
 
-STANDARD_STREAM = "-"
-_OLD_OFFICE_FILE = b"\xd0\xcf\x11\xe0"
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+ZIP_START = b"PK\x03\x04"
+OLD_OFFICE_START = b"\xd0\xcf\x11\xe0"
 _JSON_START = re.compile(r'\s*\{\s*"')
 
 
@@ -35,15 +36,14 @@ def open_table(
     A delimited file may lack its header if `headerless` is given. It tells a row of data from a title or a foreign
     header, and the columns are then taken in the order of `columns`.
     """
-    is_piped = str(path) == STANDARD_STREAM
-    name, suffix = "Standard input" if is_piped else str(path), Path(path).suffix.lower()
+    is_piped, name, suffix = is_standard(path), input_name(path), Path(path).suffix.lower()
     with ExitStack() as stack:
-        stream = sys.stdin.buffer if is_piped else stack.enter_context(open_bytes(path))
+        stream = stack.enter_context(open_input(path))
         can_reread = not is_piped and Path(path).is_file()
         start = next(read_blocks(stream), b"")
         blocks = chain([start], read_blocks(stream))
-        is_excel = start.startswith(b"PK\x03\x04") and (suffix in (".xlsx", ".xlsm") or b".xml" in start)
-        if start.startswith(_OLD_OFFICE_FILE):
+        is_excel = start.startswith(ZIP_START) and (suffix in (".xlsx", ".xlsm") or b".xml" in start)
+        if start.startswith(OLD_OFFICE_START):
             raise NclError(f"{name} is an old .xls workbook or has a password; save it as .xlsx or CSV, without one.")
         if sheet is not None and not is_excel:
             raise NclError(f"{name} is not an xlsx workbook, so it has no sheets; leave out --sheet.")
@@ -57,7 +57,7 @@ def open_table(
             lines = decode_lines(blocks, name)
             first = next(lines, None)
             lines = chain([] if first is None else [first], lines)
-            if suffix in (".jsonl", ".ndjson", ".json") or _JSON_START.match(first or ""):
+            if suffix in JSON_SUFFIXES or _JSON_START.match(first or ""):
                 preview = decode_lines(read_blocks(stack.enter_context(open_bytes(path))), name) if can_reread else None
                 table = read_jsonl(lines, name, columns, preview)
             else:

@@ -11,6 +11,7 @@ from ..bundle import Bundle
 from ..errors import NclError
 from ..formats.destination import open_destination
 from ..formats.safe_text import guard_formula
+from ..formats.table_reader import JSON_SUFFIXES
 from .coded import CodedNote
 from .fhir import write_condition_collection, write_condition_lines
 from .omop import write_note_nlp
@@ -30,7 +31,7 @@ class NoteFormat(str, Enum):
 _JSON_FORMATS = (NoteFormat.jsonl, NoteFormat.summary, NoteFormat.fhir)
 # The formats that a suffix can hold. The first is the one that it implies.
 _BY_SUFFIX = {
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), _JSON_FORMATS),
+    **dict.fromkeys(JSON_SUFFIXES, _JSON_FORMATS),
     **dict.fromkeys((".html", ".htm"), (NoteFormat.html,)),
     ".csv": (NoteFormat.csv, NoteFormat.omop),
 }
