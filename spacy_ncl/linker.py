@@ -13,7 +13,7 @@ from .errors import NclError
 from .known_terms import KnownTerms
 from .link import Link
 from .mention import Mention
-from .ontology.ranges import CodeFilter
+from .ontology.code_filter import CodeFilter
 from .ontology.typed import find_typed_code
 from .processes import limit_worker_threads
 from .ranking.prior import CountPrior

@@ -10,7 +10,7 @@ from .bundle import Bundle
 from .candidates.protocol import EMPTY
 from .link import CONFIDENT, Candidate, Link
 from .mention import Mention
-from .ontology.ranges import CodeFilter
+from .ontology.code_filter import CodeFilter
 from .ontology.typed import TypedCode
 from .text.assertion import assertion_of_title, stated_assertion
 from .text.query import Query

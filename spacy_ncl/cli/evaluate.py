@@ -11,7 +11,8 @@ from ..errors import NclError
 from ..evaluation.files import link_files, summarise, summary_rows
 from ..link import NIL
 from ..terminal import format_table
-from .options import DEFAULT_MODEL, GpuOption, JsonOption, KOption, ModelOption, ThresholdOption, open_linker
+from .opening import open_linker
+from .options import DEFAULT_MODEL, GpuOption, JsonOption, KOption, ModelOption, ThresholdOption
 
 
 def evaluate(

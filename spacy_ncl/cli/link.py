@@ -11,16 +11,8 @@ from ..explain import explain as gather_evidence
 from ..link import NIL, Link
 from ..terminal import format_table, printable
 from ..text.triggers import PRESENT
-from .options import (
-    DEFAULT_MODEL,
-    FeedbackOption,
-    GpuOption,
-    KOption,
-    ModelOption,
-    ThresholdOption,
-    open_feedback,
-    open_linker,
-)
+from .opening import open_feedback, open_linker
+from .options import DEFAULT_MODEL, FeedbackOption, GpuOption, KOption, ModelOption, ThresholdOption
 
 _HEADER = ["Mention", "Code", "Confidence", "Description", "Remarks"]
 _NOTES_SHOWN = 8

@@ -19,16 +19,8 @@ from ..notes.coded import CodedNote, code_notes
 from ..notes.omop import is_omop_id
 from ..notes.output import NoteFormat, choose_format, write_notes
 from ..terminal import exiting_on_termination, printable
-from .options import (
-    DEFAULT_MODEL,
-    FeedbackOption,
-    GpuOption,
-    ModelOption,
-    OutputOption,
-    SheetOption,
-    ThresholdOption,
-    open_note_pipeline,
-)
+from .opening import open_note_pipeline
+from .options import DEFAULT_MODEL, FeedbackOption, GpuOption, ModelOption, OutputOption, SheetOption, ThresholdOption
 from .service_date import ServiceDateOption, read_service_date, warn_unless_covered
 
 # 1 is an error with no output, and 2 a wrong option.

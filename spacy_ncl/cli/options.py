@@ -1,18 +1,9 @@
-"""Options that several commands take, and the linker that they describe."""
+"""Options that several commands take."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import spacy
 import typer
-from spacy.language import Language
-
-from ..bundle import locate
-from ..feedback.attached import Feedback
-from ..feedback.pooling import PoolingRule
-from ..linker import Linker
-from ..pipeline.extension import DEFAULT_EXTENSION
-from ..processes import use_gpu
 
 DEFAULT_MODEL = "icd10cm"
 
@@ -32,34 +23,3 @@ OutputOption = Annotated[
 SheetOption = Annotated[str | None, typer.Option(help="The sheet of an xlsx workbook.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 GpuOption = Annotated[int, typer.Option(help="The GPU to use; -1 is the CPU.")]
-
-
-def open_linker(model: str, *, gpu_id: int = -1, **settings: Any) -> Linker:
-    """A saved pipeline's linker keeps the settings that it was saved with, apart from those given."""
-    use_gpu(gpu_id)
-    component: Any = spacy.blank("xx").add_pipe("ncl_linker", config=_linker_config(model, settings))
-    return component._slot.linker
-
-
-def open_feedback(store: Path | None) -> Feedback | None:
-    return None if store is None else Feedback(store, PoolingRule())
-
-
-def open_note_pipeline(model: str, *, gpu_id: int = -1, **settings: Any) -> Language:
-    """`ncl_mentions`, and the same linker set to link all that it finds."""
-    use_gpu(gpu_id)
-    config = _linker_config(model, settings) | {"spans_key": None, "ent_labels": None, "extension": DEFAULT_EXTENSION}
-    nlp = spacy.blank("en")
-    nlp.add_pipe("ncl_mentions")
-    nlp.add_pipe("ncl_linker", config=config)
-    return nlp
-
-
-def _linker_config(model: str, settings: dict[str, Any]) -> dict[str, Any]:
-    folder = locate(model)
-    config: dict[str, Any] = {}
-    if (folder.parent / "config.cfg").is_file():
-        components = spacy.util.load_config(folder.parent / "config.cfg", interpolate=True)["components"]
-        config = {name: value for name, value in components.get(folder.name, {}).items() if name != "factory"}
-    config |= {name: value for name, value in settings.items() if value is not None}
-    return config | {"pretrained": str(folder.absolute())}

@@ -21,17 +21,8 @@ from ..tables.mentions import MentionColumns, MentionReader
 from ..tables.summary import Summary
 from ..tables.workers import code_in_processes
 from ..terminal import exiting_on_termination
-from .options import (
-    DEFAULT_MODEL,
-    FeedbackOption,
-    GpuOption,
-    ModelOption,
-    OutputOption,
-    SheetOption,
-    ThresholdOption,
-    open_feedback,
-    open_linker,
-)
+from .opening import open_feedback, open_linker
+from .options import DEFAULT_MODEL, FeedbackOption, GpuOption, ModelOption, OutputOption, SheetOption, ThresholdOption
 from .service_date import ServiceDateOption, read_service_date, warn_unless_covered
 
 

@@ -8,7 +8,7 @@ from ..bundle import Bundle
 from ..link import Link
 from ..linker import Linker, Settings
 from ..ontology.kinds import Kind, kind_of
-from ..ontology.rules import RangeTable
+from ..ontology.ranges import RangeTable
 from .abbreviations import Abbreviations
 from .context import Place
 from .proposals import Proposal, Shape, Wording, propose

@@ -2,29 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 from ..text.cues import History
 from .defaults import fully_stated
-from .ranges import CodeRange, bare
+from .ranges import RangeTable
 from .tree import Ontology
 
 KEEP_ACTIVE = "-"
-
-
-class RangeTable:
-    """Values by code range. Where ranges overlap, the one that starts last and ends first wins."""
-
-    def __init__(self, rows: Sequence[Sequence[Any]]) -> None:
-        parsed = [(CodeRange.parse(codes), values) for codes, *values in rows]
-        parsed.sort(key=lambda row: row[0].last + "~")
-        self._rows = sorted(parsed, key=lambda row: row[0].first, reverse=True)
-        self.find = lru_cache(maxsize=8192)(self._find)
-
-    def _find(self, code: str) -> list[Any] | None:
-        spelling = bare(code)
-        return next((values for codes, values in self._rows if codes.holds(spelling)), None)
 
 
 class Rules:
