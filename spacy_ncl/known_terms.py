@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from .bundle import Bundle
-from .ragged import starts_of
+from .ragged import look_up, starts_of
 from .text.cues import mark_negated
 
 _MASK = (1 << 64) - 1
@@ -34,7 +34,7 @@ class KnownTerms:
 
     def known(self, keys: Iterable[int]) -> list[bool]:
         wanted = np.array([key & _MASK for key in keys], np.uint64)
-        return (self._keys.take(self._keys.searchsorted(wanted), mode="clip") == wanted).tolist()
+        return look_up(self._keys, wanted)[1].tolist()
 
     def has_wording(self, words: list[str]) -> bool:
         return self.known([sum(map(self.key, set(self.terms(mark_negated(words)))))])[0]

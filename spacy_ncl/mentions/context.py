@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..text import triggers
+from ..text.assertion import weightiest
 from ..text.cues import History
-from ..text.triggers import ASSERTIONS, FAMILY, HISTORICAL, HYPOTHETICAL, NEGATED, RELATIVE, UNCERTAIN
+from ..text.triggers import FAMILY, HISTORICAL, HYPOTHETICAL, NEGATED, RELATIVE, UNCERTAIN
 from . import scope
 from .sections import Section
 from .sentences import Sentence
@@ -83,7 +84,7 @@ def _assess_sentence(text: str, section: Section, places: list[Place]) -> Iterat
         of_section = None
     for before, after in zip(_from_before(text, places), _from_after(text, places), strict=True):
         found = {*before, after, of_section}
-        assertion = next((each for each in ASSERTIONS if each in found), None)
+        assertion = weightiest(found)
         # With the condition's own code, "mother never had diabetes" would deny it of the patient.
         if _SAYS_HISTORY.search(before.get(FAMILY, "")) or assertion == NEGATED and FAMILY in found:
             yield Assessment(assertion, History.FAMILY)

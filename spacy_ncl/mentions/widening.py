@@ -25,6 +25,7 @@ _WITH = frozenset(["with", "w/", "without", "w/o"])
 _ENDS_WITH = word_set("""
     and or but who which that on in for at to is was has had now the his her presents presenting since
 """)
+_MAY_FOLLOW_SIDE = _ENDS_WITH - {"now"} | _WITH
 
 
 class Widened(NamedTuple):
@@ -143,10 +144,8 @@ class _Widener:
                 break
         is_bare_side = end > at and words[end - 1].lower in SIDES
         # "The right dose" and "pain, left untreated" have no side.
-        return at if is_bare_side and end < len(words) and words[end].joined and not self._closes(end) else end
-
-    def _closes(self, at: int) -> bool:
-        return self._words[at].lower in _ENDS_WITH - {"now"} | _WITH
+        goes_on = end < len(words) and words[end].joined and words[end].lower not in _MAY_FOLLOW_SIDE
+        return at if is_bare_side and goes_on else end
 
     def _trailer(self, at: int) -> int:
         words, end = self._words, at

@@ -12,8 +12,9 @@ from ..link import Link
 from ..linker import MAX_CHARACTERS
 from ..mentions.abbreviations import Abbreviations
 from ..mentions.reading import history_before, with_history, with_side
+from ..text.assertion import weightiest
 from ..text.cues import History
-from ..text.triggers import ASSERTIONS, HISTORICAL, PRESENT
+from ..text.triggers import HISTORICAL, PRESENT
 from .findings import read_finding
 from .flags import flagged_assertion
 
@@ -62,6 +63,5 @@ def _read(spans: Sequence[Span], assessors: Set[str], is_english: bool) -> Itera
 
 def _assertion(reading: _Reading, link: Link) -> str | None:
     """The weightier of what the context says and what the span's own words do."""
-    said = {reading.assertion, link.assertion}
-    assertion = next((each for each in ASSERTIONS if each in said), PRESENT)
+    assertion = weightiest({reading.assertion, link.assertion}) or PRESENT
     return None if assertion == PRESENT and not reading.is_assessed else assertion

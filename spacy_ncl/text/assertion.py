@@ -1,11 +1,12 @@
 """The assertion that a mention's own words make: "r/o MI", "denies chest pain", "pneumonia, resolved"."""
 
 import re
+from collections.abc import Container
 from typing import NamedTuple
 
 from . import triggers
 from .cues import History
-from .triggers import AFTER, BEFORE, FAMILY, HISTORICAL, HYPOTHETICAL, NEGATED, PRESENT, UNCERTAIN
+from .triggers import AFTER, ASSERTIONS, BEFORE, FAMILY, HISTORICAL, HYPOTHETICAL, NEGATED, PRESENT, UNCERTAIN
 
 _SUBJECT = (
     r"(?:(?:the|patient|pt|he|she|they|there|is|was|are|has|had|does|did|do|reports|states|with|also|currently)\.? )*"
@@ -63,13 +64,13 @@ def stated_assertion(text: str) -> Stated | None:
 
 def assertion_of_title(title: str) -> str:
     """What a code says by itself, where the text had no trigger that the rules know."""
-    return (
-        FAMILY
-        if title.startswith("Family history")
-        else HISTORICAL
-        if title.startswith("Personal history")
-        else PRESENT
-    )
+    if title.startswith("Family history"):
+        return FAMILY
+    return HISTORICAL if title.startswith("Personal history") else PRESENT
+
+
+def weightiest(assertions: Container[str | None]) -> str | None:
+    return next((each for each in ASSERTIONS if each in assertions), None)
 
 
 def assertion_of_history(history: History) -> str:

@@ -3,6 +3,7 @@
 Each is a pattern for lower-case text. They are model-labelled.
 """
 
+# The weightiest first.
 NEGATED, FAMILY, HYPOTHETICAL, UNCERTAIN, HISTORICAL, PRESENT = ASSERTIONS = (
     "negated",
     "family",
