@@ -6,20 +6,20 @@ from itertools import islice
 
 import numpy as np
 
-from .bundle import Bundle
+from .bundle import Bundle, default_rewriter
 from .cache import LinkCache
 from .candidates.protocol import EMPTY, GeneratorFactory
 from .errors import NclError
 from .known_terms import KnownTerms
 from .link import Link
 from .mention import Mention
-from .ontology.ranges import CodeFilter
+from .ontology.code_filter import CodeFilter
 from .ontology.typed import find_typed_code
 from .processes import limit_worker_threads
 from .ranking.prior import CountPrior
 from .ranking.protocol import RankerFactory, merge_answers, reweigh
 from .results import Ranked, Results
-from .stages import default_generator, default_ranker, default_rewriter
+from .stages import default_generator, default_ranker
 from .text.assertion import Stated, stated_assertion
 from .text.cues import History
 from .text.normalise import BREAK

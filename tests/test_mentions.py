@@ -74,6 +74,9 @@ def test_what_is_found(nlp, text, expected):
         ("Denies any fever, chills or\nchest pain but has a cough.", ["negated"] * 3 + ["present"]),
         ("Denies pain with exertion, fever, chills.", ["negated"] * 2),
         ("Denies:\n- chest pain\n- fever\n\nHas a cough.", ["negated", "negated", "present"]),
+        ("Doesn't have fever, chills or chest pain.", ["negated"] * 3),
+        ("She hasn’t had fever, chills or chest pain.", ["negated"] * 3),
+        ("Doesn't sleep well, has a cough.", ["present"]),
         ("No fever\nCough for a week", ["negated", "present"]),
         ("No vomiting, possibly gastroenteritis.", ["negated", "uncertain"]),
         ("Had therapy without lasting relief of his back pain.", ["present"]),
@@ -133,6 +136,17 @@ def test_the_linker_reads_around_any_span(text, term, code, assertion):
     nlp.add_pipe("ncl_linker")
     link = nlp(text).ents[-1]._.ncl
     assert (link.text, link.code, link.assertion) == (term, code, assertion)
+
+
+@pytest.mark.parametrize("pipes", [["entity_ruler"], ["ncl_mentions"], ["entity_ruler", "ncl_mentions"]])
+def test_a_definition_may_hold_a_defined_abbreviation(pipes):
+    nlp = spacy.blank("en")
+    for name in (*pipes, "ncl_linker"):
+        nlp.add_pipe(name)
+    if "entity_ruler" in pipes:
+        nlp.get_pipe("entity_ruler").add_patterns([{"label": "DX", "pattern": "RMS"}])
+    last = nlp("Rheumatic MS (RMS) is her mitral stenosis (MS). She has RMS.").ents[-1]
+    assert (last.text, last._.ncl.rewritten, last.kb_id_) == ("RMS", "rheumatic mitral stenosis", "I05.0")
 
 
 @pytest.mark.parametrize("with_finder", [False, True])

@@ -11,24 +11,16 @@ import typer
 from tqdm import tqdm
 
 from ..errors import NclError
-from ..formats.coded_note import CodedNote, Note, code_notes
 from ..formats.destination import check_destination
 from ..formats.note_files import list_note_files
-from ..formats.note_output import NoteFormat, choose_format, write_notes
-from ..formats.note_reader import Fields, read_notes
-from ..formats.omop import is_omop_id
-from ..formats.table_reader import STANDARD_STREAM
+from ..formats.note_reader import Fields, Note, read_notes
+from ..formats.streams import STANDARD_STREAM
+from ..notes.coded import CodedNote, code_notes
+from ..notes.omop import is_omop_id
+from ..notes.output import NoteFormat, choose_format, write_notes
 from ..terminal import exiting_on_termination, printable
-from .options import (
-    DEFAULT_MODEL,
-    FeedbackOption,
-    GpuOption,
-    ModelOption,
-    OutputOption,
-    SheetOption,
-    ThresholdOption,
-    open_note_pipeline,
-)
+from .opening import open_note_pipeline
+from .options import DEFAULT_MODEL, FeedbackOption, GpuOption, ModelOption, OutputOption, SheetOption, ThresholdOption
 from .service_date import ServiceDateOption, read_service_date, warn_unless_covered
 
 # 1 is an error with no output, and 2 a wrong option.
@@ -72,7 +64,7 @@ def notes(
             help="Text files, folders of .txt files, JSON lines or tables; - is standard input.",
         ),
     ],
-    output: OutputOption = Path(STANDARD_STREAM),
+    output: OutputOption = STANDARD_STREAM,
     output_format: Annotated[
         NoteFormat | None, typer.Option("--format", help="Default: by the suffix of --output, or jsonl.")
     ] = None,

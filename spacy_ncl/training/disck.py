@@ -9,11 +9,10 @@ import srsly
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from ..bundle import Bundle
+from ..bundle import Bundle, default_rewriter
 from ..candidates.disck import ConceptFeatures
 from ..candidates.disck_features import MATCHES, Feature
 from ..ragged import look_up
-from ..stages import default_rewriter
 from ..storage import Arrays, narrow, pack_json
 from . import corpus
 from .variation import Variation
