@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spacy_ncl.bundle import Bundle
+from spacy_ncl.bundle import Bundle, default_rewriter
 from spacy_ncl.candidates.protocol import EMPTY, Proposals
 from spacy_ncl.ranking.protocol import Ranking
-from spacy_ncl.stages import default_rewriter
 from spacy_ncl.text.normalise import Normaliser
 from spacy_ncl.text.query import Batch
 from spacy_ncl.text.rewrite import Rewriter
