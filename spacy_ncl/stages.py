@@ -25,4 +25,4 @@ def default_generator(bundle: Bundle, allowed: np.ndarray) -> Generator:
 def default_ranker(bundle: Bundle) -> Ranker:
     if "ranker" in bundle:
         return LearnedRanker(bundle)
-    return LikelihoodRanker(bundle, shared_words="keep", retrieval_weight=_RETRIEVAL_WEIGHT)
+    return LikelihoodRanker(bundle, retrieval_weight=_RETRIEVAL_WEIGHT)

@@ -92,7 +92,7 @@ def combined_candidates(generators: Any) -> GeneratorFactory:
 
 
 @registry.misc("spacy_ncl.LikelihoodRanker.v1")
-def likelihood_ranker(shared_words: Any = "remove_from_query", retrieval_weight: Any = 0.0) -> RankerFactory:
+def likelihood_ranker(shared_words: Any = "keep", retrieval_weight: Any = 0.0) -> RankerFactory:
     if shared_words not in SHARED_WORDS:
         raise NclError(f"The setting ranker.shared_words is {shared_words!r}; choose from {', '.join(SHARED_WORDS)}.")
     check_number("ranker.retrieval_weight", retrieval_weight, 0)
