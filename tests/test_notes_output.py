@@ -131,7 +131,7 @@ def test_omop_rows_load_into_note_nlp(notes):
     assert list(rows[0]) == [column[1] for column in database.execute("PRAGMA table_info(note_nlp)")]
     database.executemany(f"INSERT INTO note_nlp VALUES ({', '.join(':' + name for name in rows[0])})", rows)
     loaded = database.execute("SELECT note_id, term_exists, term_temporal FROM note_nlp").fetchall()
-    assert loaded == [(31, "Y", "present"), *[(31, "N", "present")] * 4, (31, "Y", "past")]
+    assert loaded == [(31, "Y", "present"), *[(31, "N", "present")] * 2, *[(31, "N", "")] * 2, (31, "Y", "past")]
     assert all(NOTE.startswith(row["lexical_variant"], int(row["offset"])) for row in rows)
     assert abs(date.fromisoformat(rows[0]["nlp_date"]) - date.today()).days <= 1
     modifiers = [dict(pair.split("=") for pair in row["term_modifiers"].split(",")) for row in rows]

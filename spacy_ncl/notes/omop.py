@@ -21,6 +21,8 @@ _NO_CONCEPT = 0
 _TEXT_WIDTH = 250
 _NAME_WIDTH = 1000
 _CONTEXT = 40
+# Nothing assesses when a relative had a condition, and a hypothetical one has no time.
+_TEMPORAL = {"historical": "past", "family": "", "hypothetical": ""}
 
 
 def write_note_nlp(notes: Iterable[CodedNote], stream: TextIO, guard: Callable[[str], str]) -> None:
@@ -44,7 +46,7 @@ def write_note_nlp(notes: Iterable[CodedNote], stream: TextIO, guard: Callable[[
                 f"{now:%Y-%m-%d}",
                 f"{now:%Y-%m-%d %H:%M:%S}",
                 "Y" if mention.assertion in ("present", "historical") else "N",
-                "past" if mention.assertion == "historical" else "present",
+                _TEMPORAL.get(mention.assertion, "present"),
                 _modifiers(note, mention),
             ]
         )
