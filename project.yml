@@ -152,6 +152,7 @@ commands:
       - spacy_ncl/ranking/features.py
       - spacy_ncl/ranking/profiles.py
       - spacy_ncl/ranking/learned.py
+      - spacy_ncl/stages.py
     outputs:
       - ${vars.work}/model
 

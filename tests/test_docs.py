@@ -161,7 +161,7 @@ def test_the_commands_that_a_page_names_exist(page):
         ("spacy-ncl feedback retrain feedback.db --port 0", "--port"),
         ("python -m spacy_ncl.training fit tuned", "fit"),
         ("python benchmarks/missing.py", "benchmarks/missing.py"),
-        ("python benchmarks/run.py data --quickly", "--quickly"),
+        ("python -m benchmarks.run data --quickly", "--quickly"),
         ("spacy project run everything .", "everything"),
         ("spacy project run all . --vars.folder data", "--vars.folder"),
         ("spacy train configs/finetune.cfg --paths.test test.tsv", "--paths.test"),

@@ -14,9 +14,7 @@ class LikelihoodRanker:
 
     threshold = 0.0
 
-    def __init__(
-        self, bundle: Bundle, *, shared_words: SharedWords = "keep", retrieval_weight: float = 0.0
-    ) -> None:
+    def __init__(self, bundle: Bundle, *, shared_words: SharedWords = "keep", retrieval_weight: float = 0.0) -> None:
         self._scorer, self._rows = bundle.stage(Scorer), bundle.families.rows
         self._shared_words, self._retrieval_weight = shared_words, retrieval_weight
 
