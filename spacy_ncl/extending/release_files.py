@@ -7,7 +7,7 @@ from ..errors import NclError
 from ..ontology.periods import period_of
 from ..ontology.tree import Ontology
 from ..sources.alias import Alias
-from ..sources.cdc import CdcFile, recognise
+from ..sources.cdc import CdcFile, recognise, recognise_in_folder
 from ..sources.codes import fit_code
 from ..sources.drug_table import drug_aliases
 from ..sources.index import read_terms
@@ -46,6 +46,5 @@ def read_release(path: Path) -> Release:
 def _newest_files(path: Path) -> dict[str, CdcFile]:
     if not path.exists():
         raise NclError(f"There is no file or folder {path}; check the path.")
-    paths = sorted(each for each in path.rglob("[!.]*") if each.is_file()) if path.is_dir() else [path]
-    found = (file for each in paths for file in recognise(each))
+    found = recognise_in_folder(path) if path.is_dir() else recognise(path)
     return {file.kind: file for file in sorted(found, key=lambda file: file.release)}

@@ -38,6 +38,11 @@ def recognise(path: Path) -> Iterator[CdcFile]:
             yield from (CdcFile(kind, f"20{year[1]}" if year else "0000", member) for kind in kinds)
 
 
+def recognise_in_folder(folder: Path) -> list[CdcFile]:
+    """At any depth, in the order of their paths. Hidden files are passed over."""
+    return [file for path in sorted(folder.rglob("[!.]*")) if path.is_file() for file in recognise(path)]
+
+
 def find_cdc_file(path: Path, kind: str) -> CdcFile:
     found = [each for each in recognise(path) if each.kind == kind]
     if not found:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from ..errors import NclError
 from ..storage import replacing
+from .cdc import CdcFile, find_cdc_file
+from .index import Term, read_terms
 
 FILE_NAME = "found.json"
 
@@ -40,3 +42,17 @@ def read_found(folder: Path) -> dict[str, Found]:
         if not each.exists():
             raise NclError(f"{each}, which {path} lists, is gone; run the fetch step again.")
     return found
+
+
+def files_of(found: dict[str, Found], name: str) -> list[Path]:
+    """No files for a source that is absent."""
+    return found[name].files() if name in found else []
+
+
+def cdc_file_of(found: dict[str, Found], kind: str) -> CdcFile:
+    return find_cdc_file(Path(found[kind].path), kind)
+
+
+def terms_of(found: dict[str, Found], kind: str) -> list[Term]:
+    """No terms for an index or table that is absent."""
+    return read_terms(cdc_file_of(found, kind).member) if kind in found else []

@@ -11,11 +11,9 @@ from ..ontology.ranges import bare
 from ..ontology.tree import Ontology
 from ..sources import icd9
 from ..sources.alias import Alias
-from ..sources.archive import Member
 from ..sources.attach import match_key
-from ..sources.cdc import find_cdc_file
 from ..sources.drug_table import drug_aliases
-from ..sources.found import Found, read_found
+from ..sources.found import Found, cdc_file_of, files_of, read_found
 from ..sources.icd9_index import read_icd9_drugs, read_icd9_index
 from ..sources.icd9_tree import read_icd9_tree
 from ..sources.index_entries import index_aliases
@@ -85,19 +83,15 @@ def _titles(ontology: Ontology, wheel: Path) -> Iterator[Alias]:
 
 
 def _add_local_sources(corpus: Corpus, found: dict[str, Found]) -> None:
-    def member(kind: str) -> Member:
-        return find_cdc_file(Path(found[kind].path), kind).member
-
-    if "icd9_labelled" in found:
-        corpus.add(labelled_aliases(found["icd9_labelled"].files()), bundled=False)
+    corpus.add(labelled_aliases(files_of(found, "icd9_labelled")), bundled=False)
     if "icd9_index" in found:
-        terms, neoplasms = read_icd9_index(member("icd9_index"))
+        terms, neoplasms = read_icd9_index(cdc_file_of(found, "icd9_index").member)
         corpus.add([*index_aliases(terms, "index"), *neoplasm_aliases(neoplasms)], bundled=False)
         corpus.add_derived(see_aliases(terms, neoplasms, corpus.ontology), bundled=False)
     if "icd9_drug_table" in found:
-        corpus.add_derived(drug_aliases(read_icd9_drugs(member("icd9_drug_table"))), bundled=False)
+        corpus.add_derived(drug_aliases(read_icd9_drugs(cdc_file_of(found, "icd9_drug_table").member)), bundled=False)
     if "icd9_external_cause" in found:
-        causes = read_icd9_index(member("icd9_external_cause")).terms
+        causes = read_icd9_index(cdc_file_of(found, "icd9_external_cause").member).terms
         corpus.add_derived(index_aliases(causes, "external_cause"), bundled=False)
 
 

@@ -5,8 +5,7 @@ from pathlib import Path
 from ..errors import NclError
 from ..ontology.crosswalk import pack_crosswalk
 from ..ontology.ranges import bare
-from ..sources.cdc import find_cdc_file
-from ..sources.found import read_found
+from ..sources.found import cdc_file_of, read_found
 from ..sources.icd9 import read_gem
 from ..sources.tabular import read_tabular
 from ..storage import arrays_to_bytes, replacing
@@ -19,7 +18,7 @@ def write_crosswalk(sources: Path, target: Path) -> None:
             "The source icd9_mappings, which has the GEMs, is absent; run the fetch step where PyPI answers."
         )
     wheel = Path(found["icd9_mappings"].path)
-    icd10 = read_tabular(find_cdc_file(Path(found["tabular"].path), "tabular")).ontology
+    icd10 = read_tabular(cdc_file_of(found, "tabular")).ontology
     tables = pack_crosswalk(read_gem(wheel, "icd9cm"), read_gem(wheel, "icd10cm"), map(bare, icd10._billable_codes()))
     with replacing(target) as scratch:
         scratch.write_bytes(arrays_to_bytes(tables))

@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 import requests
 
 from ..errors import NclError
-from ..sources.cdc import KINDS, CdcFile, recognise
+from ..sources.cdc import KINDS, CdcFile, recognise, recognise_in_folder
 from ..sources.found import Found, write_found
 from ..storage import replacing
 
@@ -140,8 +140,7 @@ class _CdcFiles:
     def __init__(self, data: Path | None, target: Path) -> None:
         self._target = target
         self._tried: set[str] = set()
-        paths = sorted((data / "cdc").rglob("*")) if data else []
-        self._local = [each for path in paths if path.is_file() and path.name[0] != "." for each in recognise(path)]
+        self._local = recognise_in_folder(data / "cdc") if data else []
 
     def find(self, source: _Source) -> Found | None:
         files = [each for each in self._local if each.kind == source.name]
