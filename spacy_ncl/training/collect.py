@@ -1,65 +1,26 @@
-"""Turns the fetched sources into the ontology and the training corpus."""
+"""The `collect` step for ICD-10-CM: which sources give aliases, in which order, and which may be bundled."""
 
-import json
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from ..ontology.tree import Ontology
 from ..sources import icd9
-from ..sources.abbreviations import merge_senses, read_inventory, read_medialpy
 from ..sources.alias import Alias
 from ..sources.archive import find_member
-from ..sources.attach import attach, match_key
-from ..sources.codes import fit_code, nearest_code
-from ..sources.diseases import read_diseases, read_other_names
-from ..sources.drug_table import drug_aliases, substances
+from ..sources.attach import attach
+from ..sources.codes import nearest_code
+from ..sources.diseases import read_diseases
+from ..sources.drug_table import drug_aliases
 from ..sources.found import Found, cdc_file_of, files_of, read_found, terms_of
 from ..sources.index import Term
 from ..sources.index_entries import index_aliases
 from ..sources.labelled import read_labelled
 from ..sources.lexicon import Entry, read_lexicon
 from ..sources.neoplasm_table import neoplasm_aliases
-from ..sources.notes import read_sentences
 from ..sources.order_file import short_title_aliases
 from ..sources.see import see_aliases
 from ..sources.tabular import check_code_list, read_tabular
-from ..storage import arrays_to_bytes, replacing
-
-_LEXICON_CREDIT = {"name": "lexicon", "version": "", "terms": "This project's own, model-labelled; MIT"}
-
-
-class Corpus:
-    """Aliases with their codes fitted to the ontology, without repeats, and whether each may be bundled."""
-
-    def __init__(self, ontology: Ontology) -> None:
-        self.ontology = ontology
-        self.rows: dict[tuple[str, str], tuple[Alias, bool]] = {}
-
-    def add(self, aliases: Iterable[Alias], *, bundled: bool) -> None:
-        for text, cited, source in aliases:
-            text = " ".join(text.split())
-            code = fit_code(self.ontology, cited, text)
-            if code is not None and any(map(str.isalnum, text)):
-                key = (text.casefold(), code)
-                if key not in self.rows or (bundled and not self.rows[key][1]):
-                    self.rows[key] = (Alias(text, code, source), bundled)
-
-    def add_derived(self, aliases: Iterable[Alias], *, bundled: bool) -> None:
-        """For derived wordings, which must not contradict a source that states the wording outright."""
-        known = defaultdict(list)
-        for text, code, _ in self.aliases():
-            known[match_key(text)].append(code)
-
-        def agrees(alias: Alias) -> bool:
-            code, others = nearest_code(self.ontology, alias.code) or "", known.get(match_key(alias.text))
-            return not others or any(other.startswith(code) or code.startswith(other) for other in others)
-
-        self.add(filter(agrees, aliases), bundled=bundled)
-
-    def aliases(self) -> list[Alias]:
-        return [alias for alias, _ in self.rows.values()]
+from .collected_aliases import Corpus
+from .collected_files import write_corpus
 
 
 def collect(sources: Path, lexicon: Path, target: Path) -> None:
@@ -94,31 +55,6 @@ def collect_icd10(found: dict[str, Found], lexicon: Path) -> tuple[Corpus, list[
     if "disease_ontologies" in found:
         _add_disease_ontologies(corpus, bundled, Path(found["disease_ontologies"].path), gems)
     return corpus, entries
-
-
-def write_corpus(
-    corpus: Corpus, entries: list[Entry], found: dict[str, Found], icd9_codes: list[str], target: Path
-) -> None:
-    """A code of the corpus that is among `icd9_codes` counts as valid in both systems."""
-    counted = [sense for path in files_of(found, "sense_inventories") for sense in read_inventory(path)]
-    listed = read_medialpy(Path(found["abbreviations"].path)) if "abbreviations" in found else []
-    credits = [{"name": name, "version": each.version, "terms": each.terms} for name, each in found.items()]
-    files = {
-        "ontology.safetensors": arrays_to_bytes(corpus.ontology._arrays),
-        "frequencies.json": _json(_frequencies(entries)),
-        "not_diagnoses.txt": _lines(_not_diagnoses(found)),
-        "icd9_codes.json": _json(icd9_codes),
-        "abbreviations.jsonl": b"".join(_json(sense._asdict()) for sense in merge_senses(counted, listed)),
-        # The abbreviations that may be bundled.
-        "dictionary.json": _json([sense[:2] for sense in listed]),
-        "unlabelled.txt": _lines(line for path in files_of(found, "notes") for line in read_sentences(path)),
-        "sources.json": _json(credits + ([_LEXICON_CREDIT] if entries else [])),
-        "aliases.jsonl": b"".join(_json({**alias._asdict(), "bundled": flag}) for alias, flag in corpus.rows.values()),
-    }
-    for name, content in files.items():
-        with replacing(target / name) as scratch:
-            scratch.write_bytes(content)
-    _print_counts(corpus)
 
 
 def _add_local_sources(corpus: Corpus, found: dict[str, Found], index: list[Term], gems: dict[str, str]) -> None:
@@ -159,32 +95,3 @@ def _icd9_labelled(paths: list[Path], gems: dict[str, str]) -> Iterator[Alias]:
     for text, old, _ in labelled_aliases(paths):
         if code := gems.get(old.upper().replace(".", "")):
             yield Alias(text, code, "icd9_labelled")
-
-
-def _frequencies(entries: list[Entry]) -> dict[str, float]:
-    frequencies: dict[str, float] = {}
-    for code, frequency, _ in sorted(entries):
-        frequencies[code] = max(frequency, frequencies.get(code, 0))
-    return frequencies
-
-
-def _not_diagnoses(found: dict[str, Found]) -> list[str]:
-    names = read_other_names(Path(found["disease_ontologies"].path)) if "disease_ontologies" in found else []
-    return names + substances(terms_of(found, "drug_table"))[::3]
-
-
-def _json(value: Any) -> bytes:
-    return json.dumps(value).encode() + b"\n"
-
-
-def _lines(lines: Iterable[str]) -> bytes:
-    return "".join(line + "\n" for line in lines).encode(errors="replace")
-
-
-def _print_counts(corpus: Corpus) -> None:
-    counts = Counter(alias.source for alias, _ in corpus.rows.values())
-    bundled = Counter(alias.source for alias, flag in corpus.rows.values() if flag)
-    print(f"{'Source':<16}{'Aliases':>9}{'Bundled':>9}")
-    for source, count in counts.most_common():
-        print(f"{source:<16}{count:>9,}{bundled[source]:>9,}")
-    print(f"{'total':<16}{counts.total():>9,}{bundled.total():>9,}")

@@ -23,7 +23,9 @@ from ..sources.neoplasm_table import neoplasm_aliases
 from ..sources.see import see_aliases
 from ..sources.wording import variants
 from ..storage import replacing
-from .collect import Corpus, collect_icd10, labelled_aliases, write_corpus
+from .collect import collect_icd10, labelled_aliases
+from .collected_aliases import Corpus
+from .collected_files import write_corpus
 from .knowledge import NOTE_WORDINGS, Knowledge
 from .translation import Translator
 
