@@ -1,26 +1,24 @@
 """Reads and checks all that a build is given, before any training starts."""
 
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import NclError
 from ..formats.encoding import open_bytes
-from ..link import NIL
 from ..ontology.tree import Ontology
 from ..sources.alias import Alias
 from ..sources.claml import read_claml
 from ..sources.concept_table import read_concept_table
 from ..sources.labelled import Labelled, labelled_files
 from ..sources.obo import read_obo
-from ..sources.table import read_table
 from ..sources.terminology import Terminology
-from ..sources.umls import read_umls
+from ..sources.umls import check_umls_options, read_umls
 from ..sources.unlabelled import read_unlabelled
+from .aliases import read_aliases
 from .hierarchy import checked_ontology
 from .languages import Language, choose_language
-from .problems import Problems
 
 _LOOK = 4096
 _XML_START = re.compile(rb"[^\w<]*<(?:\?xml|!DOCTYPE|!--|ClaML)")
@@ -55,8 +53,7 @@ def read_inputs(
     umls_source: str | None = None,
     language: str | None = None,
 ) -> Inputs:
-    if umls_source and not umls:
-        raise NclError("--umls-source names a source in MRCONSO.RRF; give that file with --umls.")
+    check_umls_options(umls, umls_source)
     terminology = read_terminology(vocabulary)
     ontology, chosen = checked_ontology(terminology), choose_language(language, terminology.language)
     answers = _answers_by_code(ontology, terminology.redirects)
@@ -102,37 +99,3 @@ def _answers_by_code(ontology: Ontology, redirects: Mapping[str, str]) -> dict[s
         if target in answers:
             answers[code] = answers[target]
     return answers
-
-
-def read_aliases(path: Path, answers: Mapping[str, str], ontology: Ontology) -> list[Labelled]:
-    """Rows that cannot be used are reported and left out. No cell is quoted, as it may be a patient's text."""
-    known, problems, rows = {**answers, NIL: NIL}, Problems(path), []
-    near_misses = set(map(_loosely, answers))
-    for line, cells in read_table(path, ("text", "code"), headerless=lambda cells: _names_any(cells[1], known)):
-        codes = list(_split(cells["code"]))
-        unknown = next((code for code in codes if code not in known), None)
-        if not codes or not any(map(str.isalnum, cells["text"])):
-            problems.add(line, "lacks its text or its code; it is left out")
-        elif unknown is None:
-            rows.append(Labelled(cells["text"], tuple(dict.fromkeys(known[code] for code in codes)), line))
-        elif unknown in ontology:
-            problems.add(line, f"has the code {unknown}, which is only a heading; it is left out")
-        else:
-            hint = " (one differs in case, dots or leading zeros)" if _loosely(unknown) in near_misses else ""
-            problems.add(line, f"has a code that is not in the vocabulary{hint}; it is left out")
-    problems.warn()
-    if not rows:
-        raise NclError(f"No row of {path} has a text and a code of the vocabulary; check its columns.")
-    return rows
-
-
-def _split(cell: str) -> Iterator[str]:
-    return filter(None, map(str.strip, cell.split("|")))
-
-
-def _names_any(cell: str, codes: Container[str]) -> bool:
-    return any(code in codes for code in _split(cell))
-
-
-def _loosely(code: str) -> str:
-    return code.replace(".", "").lstrip("0").casefold()

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..building.inputs import read_aliases
+from ..building.aliases import read_aliases
 from ..building.problems import Problems
 from ..bundle import Bundle
 from ..known_terms import KnownTerms
@@ -13,7 +13,7 @@ from ..linker import MAX_CHARACTERS
 from ..ontology.ranges import bare
 from ..ontology.tree import Ontology
 from ..ontology.typed import find_typed_code
-from ..retraining.lessons import MOST_WORDS, Answer, lesson_of, teachable
+from ..retraining.lessons import MOST_WORDS, Answer, teachable
 from ..retraining.teach import teach
 from ..sources.labelled import Labelled, labelled_files
 from ..sources.umls import read_umls
@@ -45,7 +45,7 @@ def table_lessons(bundle: Bundle, tables: Tables) -> dict[Answer, Example]:
         problems = Problems(path)
         for row in rows:
             answers = [(row.text, None if code == NIL else code) for code in row.codes]
-            learnable = {answer: lesson for answer in answers if (lesson := lesson_of(bundle, answer))}
+            learnable = teachable(bundle, answers)
             if not learnable:
                 problems.add(row.line, f"{_obstacle(bundle, row.text)}; it is left out")
             lessons |= learnable

@@ -10,6 +10,7 @@ from ..bundle import BUNDLED, Bundle, locate
 from ..errors import NclError
 from ..retraining.check import check_taught
 from ..retraining.teach import teach
+from ..sources.umls import check_umls_options
 from ..sources.unlabelled import read_unlabelled
 from .aliases import read_tables, read_umls_strings, table_lessons, teach_synonyms, umls_lessons
 from .card import extended_card
@@ -77,8 +78,7 @@ def extend(name: str, additions: Additions, output: Path) -> None:
 
 
 def _read_base(name: str, additions: Additions, output: Path) -> Bundle:
-    if additions.umls_source and not additions.umls:
-        raise NclError("--umls-source names a source in MRCONSO.RRF; give that file with --umls.")
+    check_umls_options(additions.umls, additions.umls_source)
     if not any(additions):
         raise NclError("There is nothing to add to the model; give --release, --aliases, --umls or --text.")
     folder = locate(name)

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from .table import read_table
+from .table import read_table, split_cell
 from .terminology import Entry, Terminology
 
 _CODE_WITH_DIGIT = re.compile(r"\S*\d\S*")
@@ -14,7 +14,7 @@ def read_concept_table(path: Path) -> Terminology:
     """`|` joins several parents. A table of two columns may lack its header if its first code has a digit."""
     terminology = Terminology(path)
     for line, cells in read_table(path, ("code", "title"), optional=("parent",), headerless=_is_data):
-        parents = (code for each in cells.get("parent", "").split("|") if (code := each.strip()))
+        parents = split_cell(cells.get("parent", ""))
         terminology.entries.append(Entry(cells["code"], cells["title"], line, tuple((each, line) for each in parents)))
     return terminology
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..errors import NclError
 from ..ontology.tree import Ontology
-from .table import read_table
+from .table import read_table, split_cell
 
 
 class Entry(NamedTuple):
@@ -28,8 +28,7 @@ def read_lexicon(folder: Path, ontology: Ontology) -> Iterator[Entry]:
             frequency = _number(cells["frequency"])
             if not 0 <= frequency < math.inf:
                 raise NclError(f"The frequency on line {line} of {path} is not valid; give a number, 0 or more.")
-            wordings = tuple(wording for each in cells["wordings"].split("|") if (wording := each.strip()))
-            yield Entry(ontology[cells["code"]].code, frequency, wordings)
+            yield Entry(ontology[cells["code"]].code, frequency, tuple(split_cell(cells["wordings"])))
 
 
 def _number(cell: str) -> float:

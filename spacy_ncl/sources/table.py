@@ -41,3 +41,8 @@ def read_table(
             if is_delimited and any(cells[width:]):
                 raise too_many_cells(row.line, table.name)
             yield Row(row.line, {column: cells[place] for column, place in places.items()})
+
+
+def split_cell(cell: str) -> list[str]:
+    """The values that `|` joins, trimmed and without blank ones."""
+    return [value for each in cell.split("|") if (value := each.strip())]

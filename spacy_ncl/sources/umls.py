@@ -13,6 +13,11 @@ _CUI, _LAT, _SAB, _CODE, _STR, _SUPPRESS = 0, 1, 11, 13, 14, 16
 _OBSOLETE, _NOT_SUPPRESSED = "O", "N"
 
 
+def check_umls_options(path: Path | None, source: str | None) -> None:
+    if source and not path:
+        raise NclError("--umls-source names a source in MRCONSO.RRF; give that file with --umls.")
+
+
 def read_umls(path: Path, codes: Container[str], source: str | None, language: str) -> Iterator[Alias]:
     """Every unsuppressed string, in the language (LAT), of each concept that holds one of the codes.
 
