@@ -20,10 +20,11 @@ from spacy_ncl.candidates.vectors import LearnedVectors
 from spacy_ncl.linker import Linker, Settings
 from spacy_ncl.retraining import run
 from spacy_ncl.retraining.check import check_held_out, check_memory, check_taught
+from spacy_ncl.retraining.known import known_examples
 from spacy_ncl.retraining.lessons import lesson_of, teachable
 from spacy_ncl.retraining.movement import Move, concept_moves, nearest_concept, word_moves
 from spacy_ncl.retraining.plot import plot_moves
-from spacy_ncl.retraining.rehearsal import Rehearsal, is_reserved, known_examples
+from spacy_ncl.retraining.rehearsal import Rehearsal, is_reserved
 from spacy_ncl.retraining.teach import teach
 from spacy_ncl.retraining.vectors import TuningSettings
 from spacy_ncl.text.query import Batch

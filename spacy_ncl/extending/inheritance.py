@@ -9,7 +9,7 @@ from ..bundle import Bundle
 from ..known_terms import KnownTerms
 from ..ontology.defaults import fully_stated
 from ..ontology.families import MISSING, Families
-from ..retraining.rehearsal import known_examples, known_keys
+from ..retraining.known import keyed_examples
 from ..text.cues import mark_negated
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
 from ..training.labelling import SOURCES, wording_key
@@ -51,15 +51,14 @@ class Inheritance:
                 self.heirs[before], self._stays[before], self.kept[after] = after, True, before
                 self.is_retitled[after] |= old._titles[row].casefold() != new._titles[new_row].casefold()
         self.is_changed = (self.kept == MISSING) | self.is_retitled
-        pairs = zip(base.stage(known_examples), base.stage(known_keys), strict=True)
-        self._moves = [(example, self._moved(example, key)) for example, key in pairs]
+        self._moves = [(example, self._moved(example, key)) for example, key in base.stage(keyed_examples)]
 
     def inherited(self) -> list[Example]:
         return [after for _, after in self._moves if after]
 
     def news(self, of_release: Sequence[Example]) -> list[Example]:
         """The release's wordings that the model has to learn: those of changed codes, and new inclusion terms."""
-        known, taken = self._base.stage(KnownTerms), set(self._base.stage(known_keys))
+        known, taken = self._base.stage(KnownTerms), {key for _, key in self._base.stage(keyed_examples)}
 
         def is_news(example: Example) -> bool:
             if self.is_changed[example.family]:

@@ -10,8 +10,9 @@ from ..bundle import Bundle
 from ..link import Candidate
 from ..linker import Linker, Settings
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
+from .known import still_true
 from .lessons import Answer, family_of
-from .rehearsal import exposures, is_reserved, make_varier, still_true
+from .rehearsal import exposures, is_reserved, make_varier
 
 # A text with the family that it should be linked to.
 Probe = tuple[str, int]

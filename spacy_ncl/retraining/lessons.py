@@ -12,7 +12,7 @@ from ..text.cues import drop_filler
 from ..text.normalise import BREAK
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
 from ..training.labelling import wording_key
-from .rehearsal import known_examples, known_keys
+from .known import keyed_examples
 
 # A wording with its code, or with None where it is no diagnosis.
 Answer = tuple[str, str | None]
@@ -58,7 +58,7 @@ def teachable(bundle: Bundle, answers: Sequence[Answer]) -> dict[Answer, Example
 
 def _titled_families(bundle: Bundle) -> dict[frozenset[str], list[int]]:
     titled: dict[frozenset[str], list[int]] = {}
-    for example, key in zip(bundle.stage(known_examples), bundle.stage(known_keys), strict=True):
+    for example, key in bundle.stage(keyed_examples):
         if example.source == "title":
             titled.setdefault(key, []).append(example.family)
     return titled

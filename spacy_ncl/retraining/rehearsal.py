@@ -1,4 +1,4 @@
-"""What a model knows already, as examples: most to rehearse, and some to measure forgetting on."""
+"""Which known examples are rehearsed, how they are varied, and which are kept back to measure forgetting on."""
 
 import random
 from collections.abc import Sequence
@@ -8,10 +8,7 @@ from zlib import crc32
 import numpy as np
 
 from ..bundle import Bundle
-from ..storage import unpack_json, unpack_lines
-from ..text.cues import mark_negated
-from ..training.corpus import NOT_A_DIAGNOSIS, Example
-from ..training.labelling import SOURCES, wording_key
+from ..training.corpus import Example
 from ..training.variation import Varier
 
 _RESERVE_EVERY = 10
@@ -25,35 +22,6 @@ _FILLER = {
     "today|follow up|since yesterday|on exam|of unclear etiology|seen on ct",
     "cause": "due to|secondary to|likely due to|after|in the setting of",
 }
-
-
-def known_examples(bundle: Bundle) -> list[Example]:
-    """The model's aliases and its listed non-diagnoses, weighted as in training."""
-    arrays, normalise = bundle["aliases"], bundle.vocabulary.normalise
-    families = np.arange(len(bundle.families)).repeat(arrays["family_sizes"]).tolist()
-    frequencies = 2 * bundle["profiles"]["commonness"][:, 0].astype(np.float64)
-    commonness = (1 + frequencies**2 / 12).tolist()
-    aliases = zip(unpack_lines(arrays["texts"]), families, unpack_lines(arrays["sources"]), strict=True)
-    examples = [
-        Example(text.split(), family, source, True, SOURCES[source][1] * commonness[family])
-        for text, family, source in aliases
-    ]
-    others = map(normalise, unpack_json(bundle["rules"]["tables"])["not_diagnoses"])
-    weight = SOURCES["not_a_diagnosis"][1]
-    return examples + [Example(w, NOT_A_DIAGNOSIS, "not_a_diagnosis", True, weight) for w in others if mark_negated(w)]
-
-
-def known_keys(bundle: Bundle) -> list[frozenset[str]]:
-    return [wording_key(example.words) for example in bundle.stage(known_examples)]
-
-
-def still_true(bundle: Bundle, lessons: Sequence[Example]) -> list[Example]:
-    """The model's examples, less those whose wording a lesson gives another meaning."""
-    taught: dict[frozenset[str], set[int]] = {}
-    for lesson in lessons:
-        taught.setdefault(wording_key(lesson.words), set()).add(lesson.family)
-    keyed = zip(bundle.stage(known_examples), bundle.stage(known_keys), strict=True)
-    return [each for each, key in keyed if key not in taught or each.family in taught[key] or each.source == "title"]
 
 
 def is_reserved(example: Example) -> bool:

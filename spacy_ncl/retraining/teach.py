@@ -7,8 +7,9 @@ from ..bundle import Bundle
 from ..storage import Arrays, pack_json, unpack_json
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
 from .indexes import index_parts
+from .known import still_true
 from .lessons import Answer
-from .rehearsal import Rehearsal, make_varier, still_true
+from .rehearsal import Rehearsal, make_varier
 from .vectors import Drill, Tuner, TuningSettings
 from .vocabulary import add_words
 
