@@ -13,6 +13,7 @@ from ..linker import MAX_CHARACTERS
 from ..ontology.ranges import bare
 from ..ontology.tree import Ontology
 from ..ontology.typed import find_typed_code
+from ..retraining.commonness import LABELLED, Commonness
 from ..retraining.lessons import MOST_WORDS, Answer, teachable
 from ..retraining.teach import teach
 from ..sources.labelled import Labelled, labelled_files
@@ -21,8 +22,6 @@ from ..training.corpus import Example
 from ..training.labelling import SOURCES, wording_key
 
 Tables = Mapping[Path, Sequence[Labelled]]
-
-_LABELLED_TALLY = 2
 
 
 def read_tables(paths: Sequence[Path], ontology: Ontology) -> Tables:
@@ -72,9 +71,9 @@ def umls_lessons(bundle: Bundle, strings: Sequence[Answer]) -> dict[Answer, Exam
 def teach_synonyms(base: Bundle, lessons: Mapping[Answer, Example], seed: int) -> Bundle:
     """Unlike a labelled row, a synonym is no sign that its code is often used."""
     new = teach(base, lessons, seed)
-    commonness = new["profiles"]["commonness"].copy()
-    commonness[:, _LABELLED_TALLY] = base["profiles"]["commonness"][:, _LABELLED_TALLY]
-    profiles = new["profiles"] | {"commonness": commonness}
+    commonness = Commonness.of(new)
+    commonness.tallies[:, LABELLED] = Commonness.of(base).tallies[:, LABELLED]
+    profiles = new["profiles"] | {"commonness": commonness.packed()}
     return new.replace({"profiles": profiles}, answers_taught=base.meta.get("answers_taught", 0))
 
 

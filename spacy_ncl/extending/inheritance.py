@@ -9,6 +9,7 @@ from ..bundle import Bundle
 from ..known_terms import KnownTerms
 from ..ontology.defaults import fully_stated
 from ..ontology.families import MISSING, Families
+from ..retraining.commonness import ALL_ALIASES, Commonness
 from ..retraining.known import keyed_examples
 from ..text.cues import mark_negated
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
@@ -69,22 +70,20 @@ class Inheritance:
 
     def commonness(self, news: Sequence[Example]) -> np.ndarray:
         """An old family's tallies go where its aliases went, in proportion. A kept family keeps its own too."""
-        old = self._base["profiles"]["commonness"].astype(np.float64)
-        frequencies, tallies = np.zeros(len(self.kept)), np.expm1(2 * old[:, 1:])
+        old, frequencies, size = Commonness.of(self._base), np.zeros(len(self.kept)), len(self.heirs)
         moves = [(before, after) for before, after in self._moves if after and after.family != NOT_A_DIAGNOSIS]
-        totals = np.bincount([before.family for before, _ in moves], [before.weight for before, _ in moves], len(old))
-        shares = sparse.dok_matrix((len(self.kept), len(old)))
+        totals = np.bincount([before.family for before, _ in moves], [before.weight for before, _ in moves], size)
+        shares = sparse.dok_matrix((len(self.kept), size))
         for before, after in moves:
             if self.kept[after.family] != before.family:
                 shares[after.family, before.family] += before.weight / totals[before.family]
                 if before.source == "lexicon":
-                    frequencies[after.family] = max(frequencies[after.family], old[before.family, 0])
+                    frequencies[after.family] = max(frequencies[after.family], old.frequencies[before.family])
         is_kept = self.kept != MISSING
-        new = shares.tocsr() @ tallies + tallies[self.kept] * is_kept[:, None]
-        counted = np.bincount([example.family for example in news], minlength=len(new))
-        new[:, 0] = np.maximum(new[:, 0], counted)
-        frequencies = np.maximum(frequencies, old[self.kept, 0] * is_kept)
-        return np.column_stack([frequencies, np.log1p(new) / 2]).astype(np.float16)
+        tallies = shares.tocsr() @ old.tallies + old.tallies[self.kept] * is_kept[:, None]
+        counted = np.bincount([example.family for example in news], minlength=len(tallies))
+        tallies[:, ALL_ALIASES] = np.maximum(tallies[:, ALL_ALIASES], counted)
+        return Commonness(np.maximum(frequencies, old.frequencies[self.kept] * is_kept), tallies).packed()
 
     def _moved(self, example: Example, key: frozenset[str]) -> Example | None:
         stated = self._stated.get(key)

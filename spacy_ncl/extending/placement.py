@@ -12,6 +12,7 @@ from ..bundle import Bundle
 from ..candidates.nearest import NearestNeighbours
 from ..candidates.vectors import VectorSpace, quantise_unit
 from ..ontology.families import MISSING
+from ..retraining.commonness import Commonness
 from ..retraining.vectors import Tuner, TuningSettings
 from ..storage import Arrays
 from ..text.cues import History, Side, head_length, mark_negated
@@ -56,7 +57,7 @@ def starting_concepts(
     own = [example for example in examples if example.family >= 0 and inheritance.kept[example.family] == MISSING]
     wordings = np.zeros(concepts.shape, np.float32)
     np.add.at(wordings, [example.family for example in own], _units(_encode(new, [example.words for example in own])))
-    tallies = np.exp(2 * base["profiles"]["commonness"][:, 1].astype(np.float32))
+    tallies = np.exp(Commonness.of(base).log_aliases())
     for family in np.flatnonzero(inheritance.kept == MISSING).tolist():
         forebears = np.flatnonzero(inheritance.heirs == family)
         share = 0.0 if len(forebears) else settings.wordings_share

@@ -9,6 +9,7 @@ from ..storage import Arrays, prefixed
 from ..text.vocabulary import UNKNOWN
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
 from ..training.indexing import Indexer
+from .commonness import ALL_ALIASES, LABELLED, Commonness
 
 
 def index_parts(bundle: Bundle, known: Sequence[Example], lessons: Sequence[Example]) -> dict[str, Arrays]:
@@ -27,10 +28,8 @@ def index_parts(bundle: Bundle, known: Sequence[Example], lessons: Sequence[Exam
 
 def _commonness(bundle: Bundle, lessons: Sequence[Example]) -> np.ndarray:
     """The stored tallies count sources that are not bundled, so they are added to and not made anew."""
-    commonness = bundle["profiles"]["commonness"].copy()
-    taught = np.array([each.family for each in lessons if each.family != NOT_A_DIAGNOSIS], np.int64)
-    families, counts = np.unique(taught, return_counts=True)
-    # Columns 1 and 2 count all aliases, and the labelled ones.
-    tallies = np.expm1(2 * commonness[families, 1:3].astype(np.float64)) + counts[:, None]
-    commonness[families, 1:3] = np.log1p(tallies) / 2
-    return commonness
+    commonness = Commonness.of(bundle)
+    for lesson in lessons:
+        if lesson.family != NOT_A_DIAGNOSIS:
+            commonness.tallies[lesson.family, [ALL_ALIASES, LABELLED]] += 1
+    return commonness.packed()

@@ -9,14 +9,14 @@ from ..storage import unpack_json, unpack_lines
 from ..text.cues import mark_negated
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
 from ..training.labelling import SOURCES, wording_key
+from .commonness import Commonness
 
 
 def known_examples(bundle: Bundle) -> list[Example]:
     """The model's aliases and its listed non-diagnoses, weighted as in training."""
     arrays, normalise = bundle["aliases"], bundle.vocabulary.normalise
     families = np.arange(len(bundle.families)).repeat(arrays["family_sizes"]).tolist()
-    frequencies = 2 * bundle["profiles"]["commonness"][:, 0].astype(np.float64)
-    commonness = (1 + frequencies**2 / 12).tolist()
+    commonness = (1 + Commonness.of(bundle).frequencies ** 2 / 12).tolist()
     aliases = zip(unpack_lines(arrays["texts"]), families, unpack_lines(arrays["sources"]), strict=True)
     examples = [
         Example(text.split(), family, source, True, SOURCES[source][1] * commonness[family])

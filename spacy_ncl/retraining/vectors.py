@@ -18,6 +18,7 @@ from ..storage import Arrays
 from ..text.cues import head_length, mark_negated
 from ..training.corpus import Example
 from ..training.vectors import Table, csr, product, quantise_rows
+from .commonness import Commonness
 
 # Words with their family.
 Drill = tuple[list[str], int]
@@ -89,7 +90,7 @@ class Tuner:
         self._is_taught[[lesson.family for lesson in lessons]] = True
         self._neighbours = NearestNeighbours(space.concepts, self._device)
         # As in the first training, how common a family is goes into its logit, and so stays out of the vectors.
-        log_aliases = 2 * bundle["profiles"]["commonness"][:, 1].astype(np.float32)
+        log_aliases = Commonness.of(bundle).log_aliases()
         self._offsets = torch.from_numpy(np.append(log_aliases, np.median(log_aliases))).to(self._device)
 
     def step(self, drills: Sequence[Drill], rehearsed: Sequence[Drill], progress: float) -> None:
