@@ -13,7 +13,7 @@ from ..candidates.nearest import NearestNeighbours
 from ..candidates.vectors import VectorSpace, quantise_unit
 from ..ontology.families import MISSING
 from ..retraining.commonness import Commonness
-from ..retraining.vectors import Tuner, TuningSettings
+from ..retraining.vectors import Tuner, TuningSettings, unit_vectors
 from ..storage import Arrays
 from ..text.cues import History, Side, head_length, mark_negated
 from ..text.query import Batch, Query
@@ -56,13 +56,15 @@ def starting_concepts(
     concepts = old[np.append(inheritance.kept, -1)]
     own = [example for example in examples if example.family >= 0 and inheritance.kept[example.family] == MISSING]
     wordings = np.zeros(concepts.shape, np.float32)
-    np.add.at(wordings, [example.family for example in own], _units(_encode(new, [example.words for example in own])))
+    np.add.at(
+        wordings, [example.family for example in own], unit_vectors(_encode(new, [example.words for example in own]))
+    )
     tallies = np.exp(Commonness.of(base).log_aliases())
     for family in np.flatnonzero(inheritance.kept == MISSING).tolist():
         forebears = np.flatnonzero(inheritance.heirs == family)
         share = 0.0 if len(forebears) else settings.wordings_share
         kin = forebears if len(forebears) else _old_kin(base, new, family)
-        start = share * _units(wordings[family]) + (1 - share) * _units(tallies[kin] @ old[kin])
+        start = share * unit_vectors(wordings[family]) + (1 - share) * unit_vectors(tallies[kin] @ old[kin])
         concepts[family] = quantise_unit(start)
     return concepts
 
@@ -95,7 +97,7 @@ def fit_concepts(
     columns = np.zeros(len(concepts), np.int64)
     columns[moving] = 2 + np.arange(len(moving))
 
-    queries, start = torch.from_numpy(_units(codes)), torch.from_numpy(_units(concepts[moving]))
+    queries, start = torch.from_numpy(unit_vectors(codes)), torch.from_numpy(unit_vectors(concepts[moving]))
     targets, weights = torch.from_numpy(columns[families]), torch.tensor([drill.weight for drill in drills])
     fixed_logits, moving_offsets = torch.from_numpy(fixed), torch.from_numpy(offsets[moving])
     vectors = start.clone().requires_grad_()
@@ -169,8 +171,3 @@ def _encode(bundle: Bundle, texts: Sequence[list[str]]) -> np.ndarray:
 
     batches = (Batch(list(map(query, texts[at : at + _CHUNK])), vocabulary) for at in range(0, len(texts), _CHUNK))
     return np.concatenate([space.concepts[:0], *(space.encode(batch)[0] for batch in batches)])
-
-
-def _units(vectors: np.ndarray) -> np.ndarray:
-    vectors = vectors.astype(np.float32)
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)

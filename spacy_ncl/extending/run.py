@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..bundle import BUNDLED, Bundle, locate
 from ..errors import NclError
 from ..retraining.check import check_taught
-from ..retraining.teach import teach
+from ..retraining.teach import missing_part, teach
 from ..sources.umls import check_umls_options
 from ..sources.unlabelled import read_unlabelled
 from .aliases import read_tables, read_umls_strings, table_lessons, teach_synonyms, umls_lessons
@@ -21,7 +21,6 @@ from .shorthand import add_shorthand, find_shorthand
 
 _SEED = 0
 _CODES_SHOWN = 10
-_NEEDED_PARTS = ("vectors", "ranker", "comaid", "aliases")
 _UMLS_TERMS = "UMLS Metathesaurus, US National Library of Medicine; under its user's licence, which limits sharing"
 
 
@@ -87,8 +86,8 @@ def _read_base(name: str, additions: Additions, output: Path) -> Bundle:
     base = Bundle.read(folder)
     if base.ontology._is_custom:
         raise NclError(f"{name} is a model of your own vocabulary; build it again from that, with the new files.")
-    if missing := [part for part in _NEEDED_PARTS if part not in base]:
-        raise NclError(f"{name} has no '{missing[0]}' part; start from a model that went through the whole workflow.")
+    if missing := missing_part(base):
+        raise NclError(f"{name} has no '{missing}' part; start from a model that went through the whole workflow.")
     if additions.release and base.ontology.system != "icd10cm":
         raise NclError(f"--release takes releases of icd10cm, and {name} is of {base.ontology.system}; use another.")
     return base

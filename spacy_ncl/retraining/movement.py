@@ -9,6 +9,7 @@ from ..bundle import Bundle
 from ..candidates.vectors import VectorSpace
 from ..text.spelling import Speller
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
+from .vectors import unit_vectors
 
 _SHOWN = 10
 
@@ -27,7 +28,7 @@ class Move(NamedTuple):
 
 def concept_moves(base: Bundle, new: Bundle, lessons: Sequence[Example]) -> list[Move]:
     families = sorted({lesson.family for lesson in lessons} - {NOT_A_DIAGNOSIS})
-    before, after = (_units(each.stage(VectorSpace).concepts[families]) for each in (base, new))
+    before, after = (unit_vectors(each.stage(VectorSpace).concepts[families]) for each in (base, new))
     return _furthest(list(map(Move, (_code(base, family) for family in families), before, after)))
 
 
@@ -43,7 +44,7 @@ def nearest_concept(bundle: Bundle, vector: np.ndarray) -> Move:
     """The concept that a vector is nearest to, standing still."""
     concepts = bundle.stage(VectorSpace).concepts[:-1]
     family = int((concepts @ vector).argmax())
-    place = _units(concepts[family])
+    place = unit_vectors(concepts[family])
     return Move(_code(bundle, family), place, place)
 
 
@@ -52,7 +53,7 @@ def _word_vector(bundle: Bundle, word: str) -> np.ndarray:
     space, ids = bundle.stage(VectorSpace), bundle.vocabulary.ids
     read = [word] if word in ids else bundle.stage(_speller).correct(word)
     vectors = [space.rows("words", np.array([ids[each]]))[0] if each in ids else space.spell(each) for each in read]
-    return _units(np.sum(vectors, 0))
+    return unit_vectors(np.sum(vectors, 0))
 
 
 def _speller(bundle: Bundle) -> Speller:
@@ -61,11 +62,6 @@ def _speller(bundle: Bundle) -> Speller:
 
 def _code(bundle: Bundle, family: int) -> str:
     return bundle.ontology._codes[bundle.families.rows[family]]
-
-
-def _units(vectors: np.ndarray) -> np.ndarray:
-    vectors = vectors.astype(np.float32)
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
 
 
 def _furthest(moves: list[Move]) -> list[Move]:

@@ -13,10 +13,9 @@ from ..training.corpus import Example
 from .check import Comparison, check_held_out, check_memory, check_plausible, check_taught
 from .lessons import Answer, teachable
 from .report import render_report
-from .teach import teach
+from .teach import missing_part, teach
 
 _FIGURES_VERSION = 1
-_NEEDED_PARTS = ("vectors", "ranker", "comaid", "aliases")
 _HOLD_OUT_EVERY = 5
 _FEWEST_HELD_OUT = 10
 _CARD = """\
@@ -42,8 +41,8 @@ def retrain(
     base: Bundle, answers: Sequence[Answer], folder: Path, *, seed: int, progress: Callable[[str], None]
 ) -> Outcome:
     """Writes the model and its report in `folder`, which must be new or empty, whether or not the check holds."""
-    if missing := [part for part in _NEEDED_PARTS if part not in base]:
-        raise NclError(f"This model has no '{missing[0]}' part; retrain one that went through the whole workflow.")
+    if missing := missing_part(base):
+        raise NclError(f"This model has no '{missing}' part; retrain one that went through the whole workflow.")
     if folder.exists() and any(folder.iterdir()):
         raise NclError(f"{folder} is not empty; retrain into a new folder.")
     progress(f"Reading {len(answers):,} answers")

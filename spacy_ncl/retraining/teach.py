@@ -14,25 +14,29 @@ from .vectors import Drill, Tuner, TuningSettings
 from .vocabulary import add_words
 
 _SETTINGS = TuningSettings()
+_NEEDED_PARTS = ("vectors", "ranker", "comaid", "aliases")
 
 
-def teach(base: Bundle, taught: Mapping[Answer, Example], seed: int, settings: TuningSettings = _SETTINGS) -> Bundle:
+def missing_part(bundle: Bundle) -> str | None:
+    """Only a model that lacks none can be taught."""
+    return next((part for part in _NEEDED_PARTS if part not in bundle), None)
+
+
+def teach(base: Bundle, taught: Mapping[Answer, Example], seed: int) -> Bundle:
     """A new model that knows these wordings and their like. It holds their text."""
     lessons = list(taught.values())
     if not lessons:
         return base
     known, grown = still_true(base, lessons), add_words(base, lessons)
     parts = index_parts(grown, known, lessons) | {
-        "vectors": _tuned_vectors(base, grown, known, lessons, seed, settings),
+        "vectors": _tuned_vectors(base, grown, known, lessons, seed),
         "rules": _rules(base, taught),
     }
     # The base's figures were not measured on this model.
     return grown.replace(parts, metrics=None, answers_taught=base.meta.get("answers_taught", 0) + len(lessons))
 
 
-def _tuned_vectors(
-    base: Bundle, grown: Bundle, known: list[Example], lessons: list[Example], seed: int, settings: TuningSettings
-) -> Arrays:
+def _tuned_vectors(base: Bundle, grown: Bundle, known: list[Example], lessons: list[Example], seed: int) -> Arrays:
     rng, rehearsal = random.Random(seed), Rehearsal(base, known, lessons, seed)
     varier = make_varier(base, [*known, *lessons], seed)
 
@@ -42,9 +46,9 @@ def _tuned_vectors(
         # Only everyday wordings are given causes and "history of".
         return varier.vary(example._replace(source="lexicon") if example.source == "labelled" else example)
 
-    tuner, steps = Tuner(grown, lessons, len(base.vocabulary), settings), settings.steps(len(lessons))
+    tuner, steps = Tuner(grown, lessons, len(base.vocabulary), _SETTINGS), _SETTINGS.steps(len(lessons))
     for step in range(steps):
-        drills, rehearsed = rng.choices(lessons, k=settings.batch_size), rehearsal.draw(settings.rehearsed)
+        drills, rehearsed = rng.choices(lessons, k=_SETTINGS.batch_size), rehearsal.draw(_SETTINGS.rehearsed)
         tuner.step(list(map(vary, drills)), list(map(vary, rehearsed)), step / steps)
     return tuner.export()
 

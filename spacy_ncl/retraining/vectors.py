@@ -52,6 +52,11 @@ class TuningSettings:
         return min(max(lessons * self.drills_per_lesson // self.batch_size, self.fewest_steps), self.most_steps)
 
 
+def unit_vectors(vectors: np.ndarray) -> np.ndarray:
+    vectors = vectors.astype(np.float32)
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
+
+
 class Tuner:
     """Learns a change to each vector that the lessons touch. Words, pairs and grams are rows of one table."""
 

@@ -57,7 +57,7 @@ class Controller:
                 raise NclError(f"{self.store.path} has no answers to learn from; review or import some first.")
             outcome = retrain(self._base, answers, scratch, seed=seed, progress=progress)
             Bundle.read(scratch / MODEL)
-            _seal(scratch)
+            _flush_all(scratch)
             with self.store.writing() as db:
                 number = self._next_number(db)
                 folder = scratch.rename(numbered_folder(self.store, number))
@@ -115,10 +115,9 @@ class Controller:
             lock.release()
 
 
-def _seal(folder: Path) -> None:
-    """Private, as the files hold patients' wording, and on the disk before the store points at them."""
+def _flush_all(folder: Path) -> None:
+    """The files must be on the disk before the store points at them."""
     for path in (*folder.rglob("*"), folder):
-        path.chmod(0o700 if path.is_dir() else 0o600)
         _flush(path)
 
 
