@@ -1,7 +1,6 @@
 """Retraining the bundled model. The wordings that it is taught are invented, so that no model knows them already."""
 
 import errno
-import json
 import os
 import random
 import re
@@ -67,11 +66,11 @@ def jargon_share(linker, form):
 
 
 def test_sound_answers_pass_every_check(retrained):
-    passed, _, figures = retrained.outcome
-    assert passed
-    assert (figures["answers"], figures["taught"]) == (len(ANSWERS), len(ANSWERS) - 1)
-    assert {"taught", "held_out", "general", "nearby", "not_diagnoses"} <= set(figures["checks"])
-    assert figures["checks"]["held_out"]["after"] > figures["checks"]["held_out"]["before"]
+    passed, summary = retrained.outcome
+    assert passed and summary.startswith(f"Trained on {len(ANSWERS) - 1} of {len(ANSWERS)} answers.")
+    assert all(kind in summary for kind in ("was taught", "in general", "near the answers", "must get no code"))
+    before, after = re.search(r"trial run: (\d+) of \d+ right before, (\d+) after", summary).groups()
+    assert int(after) > int(before)
 
 
 @pytest.mark.parametrize(
@@ -157,7 +156,8 @@ def test_a_model_that_forgot_fails_the_check(base, lessons):
 
 def test_a_model_that_codes_everything_fails_the_check(base, lessons):
     eager = base.replace({"ranker": base["ranker"] | {"threshold": np.zeros(1)}})
-    assert [each.name for each in check_memory(base, eager, lessons, 0) if not each.holds] == ["not_diagnoses"]
+    failed = [each.title for each in check_memory(base, eager, lessons, 0) if not each.holds]
+    assert failed == ["Text that must get no code"]
 
 
 def test_a_model_that_learned_nothing_or_got_worse_fails_the_check(base, retrained):
@@ -177,7 +177,7 @@ def test_the_same_seed_gives_the_same_model(base, retrained):
 
 
 def test_wording_is_only_in_private_files(retrained):
-    said = " ".join([*retrained.lines, retrained.outcome.summary, json.dumps(retrained.outcome.figures)])
+    said = " ".join([*retrained.lines, retrained.outcome.summary])
     assert retrained.lines and not any(word in said for word in JARGON)
     assert "patient data" in (retrained.folder / "model" / CARD).read_text("utf8")
     assert retrained.bundle.meta["metrics"] is None

@@ -30,7 +30,6 @@ _LOSS_OF_ABSTENTIONS = 0.03
 class Comparison(NamedTuple):
     """How many rows of one kind are right before and after, and how many have to be."""
 
-    name: str
     title: str
     rows: int
     before: int
@@ -46,7 +45,7 @@ def check_taught(base: Bundle, new: Bundle, taught: Mapping[Answer, Example], se
     probes = _probes_of(taught, seed)
     before, after = (int(_right(each, probes).sum()) for each in (base, new))
     needed = max(_less(before, _LOSS_IN_GENERAL, len(probes)), round(_LEAST_LEARNED * len(probes)))
-    return Comparison("taught", "Answers that it was taught", len(probes), before, after, needed)
+    return Comparison("Answers that it was taught", len(probes), before, after, needed)
 
 
 def check_held_out(base: Bundle, trial: Bundle, held_out: Mapping[Answer, Example], seed: int) -> Comparison:
@@ -55,7 +54,7 @@ def check_held_out(base: Bundle, trial: Bundle, held_out: Mapping[Answer, Exampl
     before, after = _right(base, probes), _right(trial, probes)
     needed = max(0, int(before.sum()) - int(2 * (before != after).sum() ** 0.5))
     title = "Answers kept from a trial run"
-    return Comparison("held_out", title, len(probes), int(before.sum()), int(after.sum()), needed)
+    return Comparison(title, len(probes), int(before.sum()), int(after.sum()), needed)
 
 
 def check_plausible(base: Bundle, new: Bundle, taught: Mapping[Answer, Example], seed: int) -> list[Comparison]:
@@ -68,7 +67,7 @@ def check_plausible(base: Bundle, new: Bundle, taught: Mapping[Answer, Example],
         if before.confidence >= _FAIR_GUESS
     ]
     rows, title = len(stayed), "Fair guesses that stay in a candidate's category"
-    comparison = Comparison("plausible", title, rows, rows, sum(stayed), int(_LEAST_PLAUSIBLE * rows))
+    comparison = Comparison(title, rows, rows, sum(stayed), int(_LEAST_PLAUSIBLE * rows))
     return [comparison] if rows >= _FEWEST_GUESSES else []
 
 
@@ -91,17 +90,17 @@ def check_memory(base: Bundle, new: Bundle, lessons: Sequence[Example], seed: in
         return " ".join(words), family
 
     kinds = [
-        ("general", "Known wordings in general", weights * is_coded, _LOSS_IN_GENERAL),
-        ("nearby", "Known wordings near the answers", exposures(base, reserved, lessons) * is_coded, _LOSS_NEARBY),
-        ("not_diagnoses", "Text that must get no code", weights * ~is_coded, _LOSS_OF_ABSTENTIONS),
+        ("Known wordings in general", weights * is_coded, _LOSS_IN_GENERAL),
+        ("Known wordings near the answers", exposures(base, reserved, lessons) * is_coded, _LOSS_NEARBY),
+        ("Text that must get no code", weights * ~is_coded, _LOSS_OF_ABSTENTIONS),
     ]
     comparisons = []
-    for name, title, chances, loss in kinds:
+    for title, chances, loss in kinds:
         if chances.any():
             count = min(_MOST_PROBES, int(np.count_nonzero(chances)))
             probes = list(map(reworded, rng.choices(reserved, chances.tolist(), k=count)))
             before, after = (int(_right(each, probes).sum()) for each in (base, new))
-            comparisons.append(Comparison(name, title, count, before, after, _less(before, loss, count)))
+            comparisons.append(Comparison(title, count, before, after, _less(before, loss, count)))
     return comparisons
 
 

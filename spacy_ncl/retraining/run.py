@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..bundle import Bundle
 from ..errors import NclError
@@ -15,7 +15,6 @@ from .lessons import Answer, teachable
 from .report import render_report
 from .teach import missing_part, teach
 
-_FIGURES_VERSION = 1
 _HOLD_OUT_EVERY = 5
 _FEWEST_HELD_OUT = 10
 _CARD = """\
@@ -30,11 +29,10 @@ The sources, terms and limits of the model that it was trained from apply. That 
 
 
 class Outcome(NamedTuple):
-    """`summary` and `figures` hold counts and no wording, so they may be printed."""
+    """`summary` holds counts and no wording, so it may be printed."""
 
     passed: bool
     summary: str
-    figures: dict[str, Any]
 
 
 def retrain(
@@ -81,12 +79,7 @@ def _outcome(answers: int, taught: int, comparisons: Sequence[Comparison]) -> Ou
     for each in comparisons:
         shortfall = "" if each.holds else f"; {each.needed:,} are needed"
         lines.append(f"{each.title}: {each.before:,} of {each.rows:,} right before, {each.after:,} after{shortfall}.")
-    checks = {
-        each.name: {"rows": each.rows, "before": each.before, "after": each.after, "needed": each.needed}
-        for each in comparisons
-    }
-    figures = {"format_version": _FIGURES_VERSION, "answers": answers, "taught": taught, "checks": checks}
-    return Outcome(passed, "\n".join(lines), figures)
+    return Outcome(passed, "\n".join(lines))
 
 
 def _write(folder: Path, model: Bundle, card: str, report: str) -> None:

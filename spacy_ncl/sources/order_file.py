@@ -13,7 +13,6 @@ from .wording import sample
 
 class OrderLine(NamedTuple):
     code: str
-    billable: bool
     short_title: str
     long_title: str
 
@@ -22,7 +21,7 @@ def read_order_file(member: Member) -> Iterator[OrderLine]:
     for number, line in enumerate(member.lines(), 1):
         if len(line) <= 77 or line[14] not in "01" or not line[:5].isdigit():
             raise member.damaged(f"line {number} is incomplete")
-        yield OrderLine(dotted(line[6:13].strip()), line[14] == "1", line[16:76].strip(), line[77:].strip())
+        yield OrderLine(dotted(line[6:13].strip()), line[16:76].strip(), line[77:].strip())
 
 
 def short_title_aliases(member: Member, ontology: Ontology) -> Iterator[Alias]:
