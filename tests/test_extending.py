@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 from spacy_ncl import NclError
 from spacy_ncl.bundle import CARD, Bundle, locate
+from spacy_ncl.candidates.disck_features import Templates
 from spacy_ncl.cli.main import app
 from spacy_ncl.storage import unpack_json
 
@@ -132,6 +133,17 @@ def test_no_retired_code_is_returned_or_left_in_a_table(later):
     named = {code for _, *history in tables["history"] for code in history} - {"-"}
     named |= {code for _, *groups in tables["companions"] for group in groups for code in group}
     assert {"Z85.39", "N18.41"} <= named <= billable
+
+
+def test_disck_keeps_the_words_of_each_codes_mentions(later):
+    """In the bundled model, mentions of the stages of kidney disease give their GFR."""
+    model = Bundle.read(later)
+    features = list(Templates(model).of_concepts())
+    assert len(model["disck"]["mention_word_counts"]) == len(model.families)
+    having = [code for code in ("I10", "N18.40", "N18.5") if ("word", "gfr") in features[model.families.find(code)]]
+    assert having == ["N18.40", "N18.5"]
+    linker = make_linker(pretrained=str(later), candidates={"@misc": "spacy_ncl.DiscKCandidates.v1"})
+    assert [link.code for link in linker.link(["ckd 5", "zorblaxemia"])] == ["N18.5", "E87.7"]
 
 
 def test_it_prints_what_changed(next_build):

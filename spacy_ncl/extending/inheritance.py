@@ -1,4 +1,4 @@
-"""Hands a model's aliases, and its signs of how common a code is, to the families of another release."""
+"""Hands what a model has for each family, such as its aliases, to the families of another release."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,8 +9,10 @@ from ..bundle import Bundle
 from ..known_terms import KnownTerms
 from ..ontology.defaults import fully_stated
 from ..ontology.families import MISSING, Families
+from ..ragged import starts_of
 from ..retraining.commonness import ALL_ALIASES, Commonness
 from ..retraining.known import keyed_examples
+from ..storage import Arrays, narrow
 from ..text.cues import mark_negated
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
 from ..training.labelling import SOURCES, wording_key
@@ -84,6 +86,19 @@ class Inheritance:
         counted = np.bincount([example.family for example in news], minlength=len(tallies))
         tallies[:, ALL_ALIASES] = np.maximum(tallies[:, ALL_ALIASES], counted)
         return Commonness(np.maximum(frequencies, old.frequencies[self.kept] * is_kept), tallies).packed()
+
+    def disck(self) -> Arrays:
+        """DiscK's words of labelled mentions go to a family's heir. A kept family keeps its own too."""
+        arrays = self._base["disck"]
+        old = np.split(arrays["mention_words"], starts_of(arrays["mention_word_counts"])[1:-1])
+        words: list[set[int]] = [set() if before == MISSING else set(old[before].tolist()) for before in self.kept]
+        for own, heir in zip(old, self.heirs.tolist(), strict=True):
+            if heir != MISSING:
+                words[heir].update(own.tolist())
+        return arrays | {
+            "mention_words": narrow(np.array([word for each in words for word in sorted(each)], np.int64)),
+            "mention_word_counts": narrow(np.array(list(map(len, words)))),
+        }
 
     def _moved(self, example: Example, key: frozenset[str]) -> Example | None:
         stated = self._stated.get(key)

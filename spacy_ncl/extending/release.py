@@ -43,6 +43,8 @@ def move_to_release(
     # A release's words are no misspellings, so none is given a family whose aliases could say that it is one.
     grown = add_words(base, [example._replace(family=len(base.families)) for example in news])
     parts |= {"rules": carry_rules(base, succession, news), "profiles": {"commonness": inheritance.commonness(news)}}
+    if "disck" in base:
+        parts["disck"] = inheritance.disck()
     new = grown.replace(parts, **_meta(base, release))
     new = _with_concepts(new, starting_concepts(base, new, inheritance, examples, _SETTINGS))
     varier = make_varier(new, examples, seed)
