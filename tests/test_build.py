@@ -5,8 +5,10 @@ from typer.testing import CliRunner
 
 from spacy_ncl import Mention, NclError
 from spacy_ncl.building.schedule import schedule_for
+from spacy_ncl.bundle import Bundle
 from spacy_ncl.cli.main import app
 from spacy_ncl.metrics import measure
+from spacy_ncl.retraining.run import retrain
 from spacy_ncl.text.plain import plain_words
 
 SPANISH = """code;title;parent
@@ -121,6 +123,15 @@ def test_titles_of_one_word_are_enough_and_titles_of_none_are_not(tmp_path):
     linker = make_linker(pretrained=str(tmp_path / "model"))
     assert codes(linker, "bad cough", "fevers", "hypertention") == ["1", "2", "3"]
     assert codes(linker, "gout", "hypotension", "mild hypotension") == [None] * 3
+
+
+# The check keeps some wordings from rehearsal, by their hash: none of the first titles, and all of the second.
+@pytest.mark.parametrize("titles", [("Cough", "Fever"), ("Anemia", "Headache")], ids=["none kept", "all kept"])
+def test_the_smallest_vocabulary_can_be_retrained(titles, tmp_path):
+    (tmp_path / "terms.csv").write_text("code,title\n1,{}\n2,{}\n".format(*titles))
+    assert build(tmp_path / "terms.csv", "--language", "en", "--output", tmp_path / "model").exit_code == 0
+    retrain(Bundle.read(tmp_path / "model"), [("zorvex", "2")], tmp_path / "new", seed=0, progress=print)
+    assert codes(make_linker(pretrained=str(tmp_path / "new/model")), "zorvex", *titles) == ["2", "1", "2"]
 
 
 def test_a_failed_build_leaves_the_output_alone(tmp_path):

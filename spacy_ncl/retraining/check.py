@@ -75,7 +75,7 @@ def check_memory(base: Bundle, new: Bundle, lessons: Sequence[Example], seed: in
     """On wordings that were not rehearsed. They are reworded, since the index would find an alias whatever was lost."""
     rng, known = random.Random(seed), still_true(base, lessons)
     reserved, varier = list(filter(is_reserved, known)), make_varier(base, known, seed)
-    is_coded = np.array([example.family != NOT_A_DIAGNOSIS for example in reserved])
+    is_coded = np.array([example.family != NOT_A_DIAGNOSIS for example in reserved], bool)
     weights = np.array([example.weight for example in reserved])
 
     def reworded(example: Example) -> Probe:

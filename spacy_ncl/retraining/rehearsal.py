@@ -58,7 +58,8 @@ class Rehearsal:
         self._chances = list(accumulate(chances.tolist()))
 
     def draw(self, count: int) -> list[Example]:
-        return self._rng.choices(self._examples, cum_weights=self._chances, k=count)
+        # In a very small vocabulary, every example may be reserved.
+        return self._rng.choices(self._examples, cum_weights=self._chances, k=count) if self._examples else []
 
 
 def make_varier(bundle: Bundle, examples: list[Example], seed: int) -> Varier:
