@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 import spacy
 from conftest import link_one, make_linker
@@ -132,6 +134,14 @@ def test_the_smallest_vocabulary_can_be_retrained(titles, tmp_path):
     assert build(tmp_path / "terms.csv", "--language", "en", "--output", tmp_path / "model").exit_code == 0
     retrain(Bundle.read(tmp_path / "model"), [("zorvex", "2")], tmp_path / "new", seed=0, progress=print)
     assert codes(make_linker(pretrained=str(tmp_path / "new/model")), "zorvex", *titles) == ["2", "1", "2"]
+
+
+def test_retraining_stems_new_words_in_the_models_language(spanish, tmp_path):
+    answers = [("dolores opresivos", "N18.5"), ("opresiva", "N18.5")]
+    retrain(Bundle.read(Path(spanish)), answers, tmp_path, seed=0, progress=print)
+    vocabulary = Bundle.read(tmp_path / "model").vocabulary
+    term = dict(zip(vocabulary.words, vocabulary.terms, strict=False))
+    assert term["DOLORES"] == term["DOLOR"] != term["OPRESIVOS"] == term["OPRESIVA"]
 
 
 def test_a_failed_build_leaves_the_output_alone(tmp_path):

@@ -1,7 +1,7 @@
 """Adds the lessons' unknown words to a model, and makes room for them in every part that is indexed by word."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -69,15 +69,23 @@ def _original(bundle: Bundle, speller: Speller, word: str, families: set[int]) -
 
 def _terms(old: Vocabulary, words: list[str], originals: list[int]) -> list[int]:
     """A word shares the term of its original, or of a word with its stem; otherwise it starts a new one."""
-    stem = snowballstemmer.stemmer("english").stemWord
+    stem = _stemmer(old)
     prefixes = {stem(word)[:-1] for word in words}
-    kin = (each for each, word in enumerate(old.words) if any(word[:n] in prefixes for n in range(2, len(word) + 1)))
+    folded = map(str.lower, old.words)
+    kin = (each for each, word in enumerate(folded) if any(word[:n] in prefixes for n in range(2, len(word) + 1)))
     by_stem = {stem(old.words[each]): int(old.terms[each]) for each in kin if old.terms[each] >= 0}
     terms, count = [], old.term_count
     for word, original in zip(words, originals, strict=True):
         terms.append(by_stem.setdefault(stem(word), count) if original == UNKNOWN else int(old.terms[original]))
         count += terms[-1] == count
     return terms
+
+
+def _stemmer(vocabulary: Vocabulary) -> Callable[[str], str]:
+    """The one that the vocabulary was built with. Outside English, words are kept in capitals."""
+    language = vocabulary.stemmer if vocabulary.is_custom else "english"
+    stem = snowballstemmer.stemmer(language).stemWord if language else str
+    return lambda word: stem(word.lower())
 
 
 def _vectors(bundle: Bundle, new: Vocabulary, originals: list[int]) -> Arrays:
