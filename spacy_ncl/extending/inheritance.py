@@ -1,4 +1,4 @@
-"""Hands a model's aliases, and its signs of how common a code is, to the families of another release."""
+"""Hands what a model has for each family, such as its aliases, to the families of another release."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,7 +9,10 @@ from ..bundle import Bundle
 from ..known_terms import KnownTerms
 from ..ontology.defaults import fully_stated
 from ..ontology.families import MISSING, Families
-from ..retraining.rehearsal import known_examples, known_keys
+from ..ragged import starts_of
+from ..retraining.commonness import ALL_ALIASES, Commonness
+from ..retraining.known import keyed_examples
+from ..storage import Arrays, narrow
 from ..text.cues import mark_negated
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
 from ..training.labelling import SOURCES, wording_key
@@ -51,15 +54,14 @@ class Inheritance:
                 self.heirs[before], self._stays[before], self.kept[after] = after, True, before
                 self.is_retitled[after] |= old._titles[row].casefold() != new._titles[new_row].casefold()
         self.is_changed = (self.kept == MISSING) | self.is_retitled
-        pairs = zip(base.stage(known_examples), base.stage(known_keys), strict=True)
-        self._moves = [(example, self._moved(example, key)) for example, key in pairs]
+        self._moves = [(example, self._moved(example, key)) for example, key in base.stage(keyed_examples)]
 
     def inherited(self) -> list[Example]:
         return [after for _, after in self._moves if after]
 
     def news(self, of_release: Sequence[Example]) -> list[Example]:
         """The release's wordings that the model has to learn: those of changed codes, and new inclusion terms."""
-        known, taken = self._base.stage(KnownTerms), set(self._base.stage(known_keys))
+        known, taken = self._base.stage(KnownTerms), {key for _, key in self._base.stage(keyed_examples)}
 
         def is_news(example: Example) -> bool:
             if self.is_changed[example.family]:
@@ -70,22 +72,33 @@ class Inheritance:
 
     def commonness(self, news: Sequence[Example]) -> np.ndarray:
         """An old family's tallies go where its aliases went, in proportion. A kept family keeps its own too."""
-        old = self._base["profiles"]["commonness"].astype(np.float64)
-        frequencies, tallies = np.zeros(len(self.kept)), np.expm1(2 * old[:, 1:])
+        old, frequencies, size = Commonness.of(self._base), np.zeros(len(self.kept)), len(self.heirs)
         moves = [(before, after) for before, after in self._moves if after and after.family != NOT_A_DIAGNOSIS]
-        totals = np.bincount([before.family for before, _ in moves], [before.weight for before, _ in moves], len(old))
-        shares = sparse.dok_matrix((len(self.kept), len(old)))
+        totals = np.bincount([before.family for before, _ in moves], [before.weight for before, _ in moves], size)
+        shares = sparse.dok_matrix((len(self.kept), size))
         for before, after in moves:
             if self.kept[after.family] != before.family:
                 shares[after.family, before.family] += before.weight / totals[before.family]
                 if before.source == "lexicon":
-                    frequencies[after.family] = max(frequencies[after.family], old[before.family, 0])
+                    frequencies[after.family] = max(frequencies[after.family], old.frequencies[before.family])
         is_kept = self.kept != MISSING
-        new = shares.tocsr() @ tallies + tallies[self.kept] * is_kept[:, None]
-        counted = np.bincount([example.family for example in news], minlength=len(new))
-        new[:, 0] = np.maximum(new[:, 0], counted)
-        frequencies = np.maximum(frequencies, old[self.kept, 0] * is_kept)
-        return np.column_stack([frequencies, np.log1p(new) / 2]).astype(np.float16)
+        tallies = shares.tocsr() @ old.tallies + old.tallies[self.kept] * is_kept[:, None]
+        counted = np.bincount([example.family for example in news], minlength=len(tallies))
+        tallies[:, ALL_ALIASES] = np.maximum(tallies[:, ALL_ALIASES], counted)
+        return Commonness(np.maximum(frequencies, old.frequencies[self.kept] * is_kept), tallies).packed()
+
+    def disck(self) -> Arrays:
+        """DiscK's words of labelled mentions go to a family's heir. A kept family keeps its own too."""
+        arrays = self._base["disck"]
+        old = np.split(arrays["mention_words"], starts_of(arrays["mention_word_counts"])[1:-1])
+        words: list[set[int]] = [set() if before == MISSING else set(old[before].tolist()) for before in self.kept]
+        for own, heir in zip(old, self.heirs.tolist(), strict=True):
+            if heir != MISSING:
+                words[heir].update(own.tolist())
+        return arrays | {
+            "mention_words": narrow(np.array([word for each in words for word in sorted(each)], np.int64)),
+            "mention_word_counts": narrow(np.array(list(map(len, words)))),
+        }
 
     def _moved(self, example: Example, key: frozenset[str]) -> Example | None:
         stated = self._stated.get(key)

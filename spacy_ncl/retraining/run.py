@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..bundle import Bundle
 from ..errors import NclError
@@ -13,10 +13,8 @@ from ..training.corpus import Example
 from .check import Comparison, check_held_out, check_memory, check_plausible, check_taught
 from .lessons import Answer, teachable
 from .report import render_report
-from .teach import teach
+from .teach import missing_part, teach
 
-_FIGURES_VERSION = 1
-_NEEDED_PARTS = ("vectors", "ranker", "comaid", "aliases")
 _HOLD_OUT_EVERY = 5
 _FEWEST_HELD_OUT = 10
 _CARD = """\
@@ -31,19 +29,18 @@ The sources, terms and limits of the model that it was trained from apply. That 
 
 
 class Outcome(NamedTuple):
-    """`summary` and `figures` hold counts and no wording, so they may be printed."""
+    """`summary` holds counts and no wording, so it may be printed."""
 
     passed: bool
     summary: str
-    figures: dict[str, Any]
 
 
 def retrain(
     base: Bundle, answers: Sequence[Answer], folder: Path, *, seed: int, progress: Callable[[str], None]
 ) -> Outcome:
     """Writes the model and its report in `folder`, which must be new or empty, whether or not the check holds."""
-    if missing := [part for part in _NEEDED_PARTS if part not in base]:
-        raise NclError(f"This model has no '{missing[0]}' part; retrain one that went through the whole workflow.")
+    if missing := missing_part(base):
+        raise NclError(f"This model has no '{missing}' part; retrain one that went through the whole workflow.")
     if folder.exists() and any(folder.iterdir()):
         raise NclError(f"{folder} is not empty; retrain into a new folder.")
     progress(f"Reading {len(answers):,} answers")
@@ -82,12 +79,7 @@ def _outcome(answers: int, taught: int, comparisons: Sequence[Comparison]) -> Ou
     for each in comparisons:
         shortfall = "" if each.holds else f"; {each.needed:,} are needed"
         lines.append(f"{each.title}: {each.before:,} of {each.rows:,} right before, {each.after:,} after{shortfall}.")
-    checks = {
-        each.name: {"rows": each.rows, "before": each.before, "after": each.after, "needed": each.needed}
-        for each in comparisons
-    }
-    figures = {"format_version": _FIGURES_VERSION, "answers": answers, "taught": taught, "checks": checks}
-    return Outcome(passed, "\n".join(lines), figures)
+    return Outcome(passed, "\n".join(lines))
 
 
 def _write(folder: Path, model: Bundle, card: str, report: str) -> None:
