@@ -172,3 +172,8 @@ def test_training_grows_with_the_vocabulary_up_to_a_limit():
 )
 def test_words_of_any_script(text, words):
     assert plain_words(text) == words.split()
+
+
+def test_a_model_with_the_users_wording_is_private(spanish):
+    folder = Path(spanish)
+    assert not any(path.stat().st_mode & 0o077 for path in (folder, *folder.iterdir()))

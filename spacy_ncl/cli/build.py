@@ -7,6 +7,7 @@ import typer
 
 from ..bundle import check_model_destination
 from ..errors import NclError
+from ..extending.privacy import owner_only
 from ..terminal import exiting_on_termination, printable
 
 
@@ -57,7 +58,7 @@ def build(
         print(printable(inputs.summary()), flush=True)
         from ..building.model import train_model
 
-        with exiting_on_termination():
+        with exiting_on_termination(), owner_only(bool(aliases or text)):
             train_model(inputs).write(output)
     else:
         raise NclError("Give either a vocabulary's file, or --from with a model; --release needs --from icd10cm.")

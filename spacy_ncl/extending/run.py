@@ -1,6 +1,5 @@
 """One `build --from`: reads and checks all its inputs, and then makes and writes the model."""
 
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +13,7 @@ from ..sources.umls import check_umls_options
 from ..sources.unlabelled import read_unlabelled
 from .aliases import read_tables, read_umls_strings, table_lessons, teach_synonyms, umls_lessons
 from .card import extended_card
-from .privacy import HOLDS_WORDING, holds_wording
+from .privacy import HOLDS_WORDING, holds_wording, owner_only
 from .release import move_to_release
 from .release_files import read_release
 from .shorthand import add_shorthand, find_shorthand
@@ -69,7 +68,8 @@ def extend(name: str, additions: Additions, output: Path) -> None:
             model = model.replace(shorthand_learned=model.meta.get("shorthand_learned", 0) + len(shorthand))
         steps.append(f"Text: {len(sentences):,} sentences gave {len(shorthand):,} short forms.")
 
-    _write(model, extended_card(model.meta, [origin, *steps], changes, shorthand), output)
+    with owner_only(holds_wording(model.meta)):
+        model.write(output, extended_card(model.meta, [origin, *steps], changes, shorthand))
     for line in [*([*changes.lines(_CODES_SHOWN), ""] if changes else []), *steps]:
         print(line)
     caution = f" {HOLDS_WORDING}" if holds_wording(model.meta) else ""
@@ -97,18 +97,6 @@ def _credited(model: Bundle, name: str, terms: str) -> Bundle:
     """The base's figures were not measured on this model, so they go."""
     others = [source for source in model.meta["sources"] if source["name"] != name]
     return model.replace(sources=[*others, {"name": name, "version": "", "terms": terms}], metrics=None)
-
-
-def _write(model: Bundle, card: str, output: Path) -> None:
-    """A model with the user's wording is private from its first byte."""
-    if not holds_wording(model.meta):
-        model.write(output, card)
-        return
-    previous = os.umask(0o077)
-    try:
-        model.write(output, card)
-    finally:
-        os.umask(previous)
 
 
 def _tell(message: str) -> None:
