@@ -63,6 +63,8 @@ commands:
       - ${vars.assets}/.
       - spacy_ncl/training/collect.py
       - spacy_ncl/training/collect_icd9.py
+      - spacy_ncl/training/collected_aliases.py
+      - spacy_ncl/training/collected_files.py
       - spacy_ncl/training/translation.py
     outputs:
       - ${vars.work}/corpus
@@ -79,6 +81,7 @@ commands:
       - spacy_ncl/training/labelling.py
       - spacy_ncl/training/indexing.py
       - spacy_ncl/training/sides.py
+      - spacy_ncl/training/sites.py
       - spacy_ncl/training/knowledge.py
       - spacy_ncl/text/normalise.py
     outputs:

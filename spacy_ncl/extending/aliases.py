@@ -13,11 +13,11 @@ from ..linker import MAX_CHARACTERS
 from ..ontology.ranges import bare
 from ..ontology.tree import Ontology
 from ..ontology.typed import find_typed_code
-from ..retraining.commonness import LABELLED, Commonness
 from ..retraining.lessons import MOST_WORDS, Answer, teachable
 from ..retraining.teach import teach
 from ..sources.labelled import Labelled, labelled_files
 from ..sources.umls import read_umls
+from ..training.commonness import LABELLED, Commonness
 from ..training.corpus import Example
 from ..training.labelling import SOURCES, wording_key
 

@@ -10,10 +10,10 @@ from ..known_terms import KnownTerms
 from ..ontology.defaults import fully_stated
 from ..ontology.families import MISSING, Families
 from ..ragged import starts_of
-from ..retraining.commonness import ALL_ALIASES, Commonness
 from ..retraining.known import keyed_examples
 from ..storage import Arrays, narrow
 from ..text.cues import mark_negated
+from ..training.commonness import ALL_ALIASES, Commonness
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
 from ..training.labelling import SOURCES, wording_key
 from .succession import Succession

@@ -12,12 +12,12 @@ from ..bundle import Bundle
 from ..candidates.nearest import NearestNeighbours
 from ..candidates.vectors import VectorSpace, quantise_unit
 from ..ontology.families import MISSING
-from ..retraining.commonness import Commonness
 from ..retraining.vectors import Tuner, TuningSettings, unit_vectors
 from ..storage import Arrays
 from ..text.cues import History, Side, head_length, mark_negated
 from ..text.query import Batch, Query
 from ..text.triggers import PRESENT
+from ..training.commonness import Commonness
 from ..training.corpus import Example
 from ..training.variation import Varier
 from ..training.vectors import VectorSettings

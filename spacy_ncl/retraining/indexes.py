@@ -7,9 +7,9 @@ import numpy as np
 from ..bundle import Bundle
 from ..storage import Arrays, prefixed
 from ..text.vocabulary import UNKNOWN
+from ..training.commonness import ALL_ALIASES, LABELLED, Commonness
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
 from ..training.indexing import Indexer
-from .commonness import ALL_ALIASES, LABELLED, Commonness
 
 
 def index_parts(bundle: Bundle, known: Sequence[Example], lessons: Sequence[Example]) -> dict[str, Arrays]:

@@ -7,9 +7,9 @@ import numpy as np
 from ..bundle import Bundle
 from ..storage import unpack_json, unpack_lines
 from ..text.cues import mark_negated
+from ..training.commonness import Commonness
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
 from ..training.labelling import SOURCES, wording_key
-from .commonness import Commonness
 
 
 def known_examples(bundle: Bundle) -> list[Example]:

@@ -16,9 +16,9 @@ from ..candidates.vectors import VectorSpace, quantise_unit
 from ..ragged import look_up, starts_of
 from ..storage import Arrays
 from ..text.cues import head_length, mark_negated
+from ..training.commonness import Commonness
 from ..training.corpus import Example
 from ..training.vectors import Table, csr, product, quantise_rows
-from .commonness import Commonness
 
 # Words with their family.
 Drill = tuple[list[str], int]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import NclError
-from .table import read_table
+from .table import read_table, split_cell
 
 _CODE = re.compile(r"[A-Za-z]{0,2}\d[\w.-]*|[A-Za-z]+:\w+|NIL")
 # A user's own code may hold a space or a comma, so only an ICD code with something after it is taken for a slip.
@@ -50,7 +50,7 @@ def labelled_files(paths: Iterable[Path]) -> list[Path]:
 
 
 def _split_codes(cell: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(code for each in cell.split("|") if (code := each.strip())))
+    return tuple(dict.fromkeys(split_cell(cell)))
 
 
 def _is_data(cells: list[str]) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..bundle import CARD, Bundle, locate
 from ..errors import NclError
 from ..processes import use_gpu
-from ..sources.found import read_found
+from ..sources.found import files_of, read_found
 from ..storage import Arrays, arrays_from_bytes, arrays_to_bytes, replacing
 from ..terminal import new_app, run
 from . import corpus
@@ -25,8 +25,7 @@ def _save(work: Path, parts: dict[str, Arrays]) -> None:
 
 
 def _found_files(work: Path, name: str) -> list[Path]:
-    found = read_found(work / "sources")
-    return found[name].files() if name in found else []
+    return files_of(read_found(work / "sources"), name)
 
 
 @app.command()

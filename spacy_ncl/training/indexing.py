@@ -15,6 +15,7 @@ from ..ranking.profiles import CONTEXTS, IN_ANCESTORS, IN_TITLE
 from ..storage import Arrays, narrow, pack_json, pack_lines, prefixed
 from ..text.cues import NEGATED, SIDE_WORDS, mark_negated, stated_side
 from ..text.opposites import opposites
+from .commonness import Commonness
 from .corpus import NOT_A_DIAGNOSIS, Example
 from .labelling import SOURCES
 
@@ -177,7 +178,7 @@ class Indexer:
         # Below the chapter and the block.
         categories = [self._ontology._lineage_rows(row)[::-1][:3][-1] for row in self._families.rows]
         return {
-            "commonness": np.column_stack([frequency / 2, np.log1p(tallies) / 2]).astype(np.float16),
+            "commonness": Commonness(frequency, tallies).packed(),
             "categories": np.array(categories, np.int32),
         }
 

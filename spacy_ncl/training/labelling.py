@@ -9,7 +9,7 @@ from ..ontology.families import Families
 from ..text.cues import SIDE_WORDS, drop_filler, mark_negated
 from ..text.normalise import BREAK, Normaliser
 from .corpus import NOT_A_DIAGNOSIS, Example
-from .sides import SiteFinder
+from .sites import SiteFinder
 
 # Each source's say where two give one wording to different codes (lower wins), and its weight in training.
 SOURCES = {

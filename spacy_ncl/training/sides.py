@@ -1,27 +1,21 @@
 """Groups an ontology's leaves into families. The code set does not list a leaf's sided forms, so titles must tell."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from rapidfuzz import fuzz
 
-from ..ontology.families import MISSING, Families
+from ..ontology.families import MISSING
 from ..ontology.tree import Ontology
 from ..storage import Arrays
 from ..text.cues import SIDE_WORDS, Side, stated_side
 from ..text.normalise import BREAK, Normaliser
 
-_SAYS_NOTHING = frozenset([BREAK, "unspecified", "of", "the", "side", "eye", "ear", "eyes", "ears", *SIDE_WORDS])
+SAYS_NOTHING = frozenset([BREAK, "unspecified", "of", "the", "side", "eye", "ear", "eyes", "ears", *SIDE_WORDS])
 _WIDER_SITES = frozenset(["part", "site", "bone", "joint", "limb", "extremity", "heterotropia", "abdominal"])
 # The code set puts a named finger of unstated side under these.
 _NAMED_BUT_UNSIDED = ("other finger", "other metacarpal")
-_SITE_WORDS = {
-    **dict.fromkeys(["leg", "foot", "ankle", "thigh", "calf", "shin", "knee"], "lower"),
-    **dict.fromkeys(["arm", "hand", "forearm", "wrist", "elbow"], "upper"),
-    **{"small": "little", "pinky": "little", "long": "middle", "axillary": "axilla", "armpit": "axilla"},
-    **{"hallux": "great", "big": "great", "tibial": "tibia", "fibular": "fibula", "femoral": "femur"},
-}
 _normalise = Normaliser({})
 
 
@@ -47,7 +41,7 @@ class _SideGrouper:
     def __init__(self, ontology: Ontology, leaves: list[int]) -> None:
         self._ontology = ontology
         self._words = {row: _normalise(ontology._titles[row]) for row in leaves}
-        self._gist = {row: " ".join(sorted(set(words) - _SAYS_NOTHING)) for row, words in self._words.items()}
+        self._gist = {row: " ".join(sorted(set(words) - SAYS_NOTHING)) for row, words in self._words.items()}
         self._side = {row: stated_side(words) for row, words in self._words.items()}
 
     def groups(self) -> Iterator[tuple[int, tuple[list[int], list[int]]]]:
@@ -115,28 +109,3 @@ class _SideGrouper:
 
     def _likeness(self, row: int, other: int) -> float:
         return fuzz.ratio(self._gist[row], self._gist[other])
-
-
-class SiteFinder:
-    """Moves an alias from a catch-all code to the sided family whose site it names.
-
-    "Index finger laceration" is coded as "other finger" only for want of a side. In the family of the index finger it
-    still gets that code, and "left index finger laceration" gets the exact one.
-    """
-
-    def __init__(self, ontology: Ontology, families: Families) -> None:
-        self._rivals: dict[int, list[tuple[int, set[str]]]] = defaultdict(list)
-        for family in np.flatnonzero(families.sided).tolist():
-            stand_in = families.forms[family, Side.UNSTATED]
-            if stand_in != MISSING and families.of_row[stand_in] != family:
-                own, vague = (set(_normalise(ontology._titles[row])) for row in (families.rows[family], stand_in))
-                self._rivals[int(families.of_row[stand_in])].append((family, own - vague - _SAYS_NOTHING))
-
-    def __call__(self, family: int, stated: Set[str]) -> int:
-        rivals = self._rivals.get(family)
-        if not rivals:
-            return family
-        stated = stated | {_SITE_WORDS[word] for word in stated if word in _SITE_WORDS}
-        shared = set.intersection(*(words for _, words in rivals)) if len(rivals) > 1 else set()
-        named = [rival for rival, words in rivals if words - shared and words - shared <= stated]
-        return named[0] if len(named) == 1 else family
