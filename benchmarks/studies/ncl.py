@@ -17,7 +17,7 @@ from .variants import Variant, Words, kept_concepts, trained
 from .workspace import Icd9, Jobs
 
 REFERENCE = "NCL"
-# The reading of shared-word removal that does best on dev.
+# On dev, keeping shared words beats every reading of their removal.
 READING: SharedWords = "keep"
 KS = (10, 20, 30, 40, 50)
 BETAS = (1, 2, 3, 4)

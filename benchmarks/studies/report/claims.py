@@ -108,9 +108,10 @@ def of_disck(figures: Figures) -> Iterator[Claim]:
         ("Combined", 1000, 0.017, disck.PAPER_METHODS),
     ]:
         measure = partial(coverage, depth=depth)
+        kind = "baseline" if rivals is disck.BASELINES else "other method"
         rival = figures.best_on_dev([each for each in rivals if each != name], measure)
         yield gain(
-            f"At {depth:,}, {name} covers more than its best rival, {rival}", figures.gain(name, rival, measure), paper
+            f"At {depth:,}, {name} covers more than the best {kind}, {rival}", figures.gain(name, rival, measure), paper
         )
     yield gain("DiscK-1 has a higher MRR than Combined", mrr("DiscK-1", "Combined"), 0.202)
     yield gain("Synonym augmentation adds coverage", covered("DiscK-2", NO_AUGMENTATION), 0.086)

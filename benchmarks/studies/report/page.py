@@ -63,7 +63,7 @@ class Page:
             axes.set(xlabel=panel.x_label, ylabel=panel.y_label, xscale="log" if panel.log_x else "linear")
             if not panel.log_x:
                 axes.set_xticks(panel.xs)
-            if len(panel.curves) > 1:
+            if len(panel.curves) > 1 and (panel is panels[0] or list(panel.curves) != list(panels[0].curves)):
                 axes.legend(fontsize=7)
         self._save(figure, file, caption)
 
