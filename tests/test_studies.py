@@ -132,7 +132,7 @@ def test_an_interval_is_the_binomial_one_and_copies_do_not_narrow_it():
     [
         ((0.12, 0.09, 0.15), 0, "Held", "Did not hold"),
         ((0.03, 0.02, 0.04), 0, "Held, but smaller", "Held"),
-        ((0.03, 0.02, 0.06), 0.04, "Not shown", "Not shown"),
+        ((0.03, 0.01, 0.06), 0.02, "Not shown", "Not shown"),
         ((0.01, -0.01, 0.03), 0, "Not shown", "Held"),
         ((-0.2, -0.3, -0.1), 0, "Reversed", "Did not hold"),
         ((np.nan,) * 3, 0, "Not shown", "Not shown"),

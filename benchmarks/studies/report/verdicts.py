@@ -17,8 +17,8 @@ class Claim(NamedTuple):
 
 
 def gain(text: str, measured: Estimate, paper: float | None = None, *, noise: float = 0.0) -> Claim:
-    """A claim that a difference is positive. One that is no greater than the `noise` of training shows nothing."""
-    if not (measured.low > 0 or measured.high < 0) or abs(measured.value) <= noise:
+    """A claim that a difference is positive. Its interval must clear the `noise` of training."""
+    if not (measured.low > noise or measured.high < -noise):
         verdict = NOT_SHOWN
     elif measured.high < 0:
         verdict = REVERSED
