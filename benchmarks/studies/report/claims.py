@@ -27,7 +27,7 @@ def write(claims: Mapping[str, list[Claim]], folder: Path) -> None:
         "The papers used other data, so a claim that fails here may hold there. "
         "See the [method and its limits](../studies.md).\n\n"
         f"- **{SMALLER}:** the whole interval is above zero and below the paper's figure.\n"
-        f"- **{NOT_SHOWN}:** the interval allows either answer. Between two networks, it must clear the gap of two seeds.\n"
+        f"- **{NOT_SHOWN}:** the interval allows either answer. Between two networks, it must clear the seeds' gap.\n"
         f"- **{REVERSED}:** the whole interval is below zero.\n"
         f'- "Slightly" is taken as within {SLIGHT}. "The best" rival is chosen on dev.',
     )

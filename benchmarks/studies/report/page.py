@@ -73,6 +73,7 @@ class Page:
         values, low, high = np.array(list(estimates.values())).T
         axes.barh(list(estimates), values, xerr=np.array([values - low, high - values]).clip(0), color="#8fb4d9")
         axes.set(xlabel=caption)
+        axes.locator_params(axis="x", nbins=6)
         axes.invert_yaxis()
         self._save(figure, file, caption)
 
