@@ -66,7 +66,7 @@ def test_bad_settings_are_refused_at_once(tmp_path, options, named):
     ("ablation", "text", "code"),
     [
         ("No coding rules", "left ankle sprain", "S93.402A"),
-        ("No coding rules", "hx of breast cancer", "Z85.3"),
+        ("No coding rules", "hx of malignant neoplasm of vallecula", "Z85.818"),
         ("No spelling out of shorthand", "ckd 5", "chronic kidney disease 5"),
         ("No spelling correction", "diabetic neuropaty", "diabetic neuropathy"),
     ],
