@@ -10,6 +10,8 @@ from thinc.api import require_gpu
 
 from .errors import NclError
 
+# How often a training loop calls `release_freed_memory`.
+STEPS_BETWEEN_RELEASES = 20
 # A spawned worker imports this module itself, so it cannot tell by its id that it is a worker.
 _last_process = None if multiprocessing.parent_process() else os.getpid()
 

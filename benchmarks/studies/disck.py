@@ -23,7 +23,7 @@ from .stand_ins import NO_REWRITING
 from .workspace import Icd10, Jobs
 
 DEPTHS = (1, 10, 100, 1000)
-LIST_SIZES = (1, 10, 50, 100, 250, 500, 1000, 2000, 5000)
+LISTS = {f"List of {size:,}": size for size in (1, 10, 50, 100, 250, 500, 1000, 2000, 5000)}
 WHOLE_LIST = "List of all"
 MODELS = {"DiscK-1": [name for name in TEMPLATES if name not in ("grams", "acronym")], "DiscK-2": list(TEMPLATES)}
 NO_AUGMENTATION = "No synonym augmentation"
@@ -48,7 +48,7 @@ def _words(bundle: Bundle, text: str) -> list[str]:
 
 
 def _training_mentions(workspace: Icd10) -> tuple[list[Mention], list[Mention]]:
-    """Two halves by family, since a mention that is among the names would always match itself."""
+    """Two random halves, since a mention that is among the names would always match itself."""
     bundle = workspace.model
     rows = (row for path in labelled_files([workspace.sets / "train"]) for row in read_labelled(path))
     found = ((_words(bundle, row.text), bundle.families.find(row.codes[0])) for row in rows)
@@ -85,11 +85,6 @@ def place_of_best(scores: np.ndarray, accepted: Sequence[int], lots: np.ndarray)
     return 1 + np.count_nonzero(scores > score) + np.count_nonzero((scores == score) & (lots > lot))
 
 
-def _accepted_families(workspace: Icd10) -> list[list[int]]:
-    find = workspace.model.families.find
-    return [[each for each in map(find, codes) if each is not None] for codes in workspace.rows.accepted]
-
-
 def _methods(
     scores: Scores, queries: list[list[str]], weights: Mapping[str, Mapping[str, float]]
 ) -> Iterator[tuple[str, np.ndarray]]:
@@ -106,7 +101,8 @@ def _methods(
 
 def _places(workspace: Icd10, scores: Scores, weights: Mapping[str, Mapping[str, float]]) -> Arrays:
     queries = [mark_negated(_words(workspace.model, text)) for text in workspace.rows.texts]
-    accepted, rng, places = _accepted_families(workspace), np.random.default_rng(workspace.seed), defaultdict(list)
+    accepted = workspace.rows.accepted_families(workspace.model.families)
+    rng, places = np.random.default_rng(workspace.seed), defaultdict(list)
     for start in range(0, len(queries), _CHUNK):
         chunk = slice(start, start + _CHUNK)
         lots = rng.random((len(queries[chunk]), scores.count))
@@ -129,7 +125,8 @@ def _compare(workspace: Icd10) -> Arrays:
 
 
 def _shipped(workspace: Icd10) -> Arrays:
-    bundle, accepted, results = workspace.model, _accepted_families(workspace), {}
+    bundle, results = workspace.model, {}
+    accepted = workspace.rows.accepted_families(bundle.families)
     rewriter = NO_REWRITING(bundle)
     queries = [rewriter(rewriter.normalise(text)) for text in workspace.rows.texts]
     asked = [row for row, query in enumerate(queries) if query.ids]
@@ -158,7 +155,7 @@ class _FromList:
 
 
 def _list_sizes(workspace: Icd10) -> Arrays:
-    generators = {f"List of {size:,}": partial(_FromList, size=size) for size in LIST_SIZES}
+    generators = {name: partial(_FromList, size=size) for name, size in LISTS.items()}
     rows = workspace.rows
     return {
         name: rows.ranks(Linker(workspace.model, Settings(candidates=generator)).link(rows.texts))

@@ -23,6 +23,12 @@ KS = (10, 20, 30, 40, 50)
 BETAS = (1, 2, 3, 4)
 WIDTHS = (50, 100, 150, 200)
 SHARES = (0.25, 0.5, 0.75, 1.0)
+# The points of each curve, by name.
+BY_K = {f"k = {k}": k for k in KS}
+BY_WIDTH = {f"d = {width}": Variant(Words(width=width)) for width in WIDTHS}
+BY_BETA = {f"β = {beta}": Variant(beta=beta) for beta in BETAS}
+BY_TEXT = {f"{share:.0%} of unlabelled text": Variant(Words(unlabelled_share=share)) for share in SHARES}
+BY_CONCEPTS = {f"{share:.0%} of concepts": Variant(Words(concept_share=share)) for share in SHARES}
 VARIANTS = {
     REFERENCE: Variant(),
     "Plain CBOW": Variant(Words(concept_ids=False)),
@@ -32,10 +38,10 @@ VARIANTS = {
     "No pre-training": Variant(pretrained=False),
     "Another seed": Variant(seed_offset=1),
     "Subwords, copy gate and near misses": Variant(additions=True),
-    **{f"d = {width}": Variant(Words(width=width)) for width in WIDTHS},
-    **{f"β = {beta}": Variant(beta=beta) for beta in BETAS},
-    **{f"{share:.0%} of unlabelled text": Variant(Words(unlabelled_share=share)) for share in SHARES},
-    **{f"{share:.0%} of concepts": Variant(Words(concept_share=share)) for share in SHARES},
+    **BY_WIDTH,
+    **BY_BETA,
+    **BY_TEXT,
+    **BY_CONCEPTS,
 }
 PAPER = Settings(
     cache_size=0,
@@ -51,13 +57,18 @@ LINKINGS = {
     "Phase I alone": replace(PAPER, ranker=KeepOrder),
     "NCL over aliases": OVER_ALIASES,
     "Phase I alone over aliases": replace(OVER_ALIASES, ranker=KeepOrder),
-    **{f"k = {k}": replace(PAPER, k=k) for k in KS},
+    **{name: replace(PAPER, k=k) for name, k in BY_K.items()},
     **{f"`{each}`": replace(PAPER, ranker=partial(LikelihoodRanker, shared_words=each)) for each in SHARED_WORDS},
 }
 
 
 def reference_model(workspace: Icd9) -> Bundle:
     return trained(workspace, REFERENCE, VARIANTS[REFERENCE])[0]
+
+
+def _names_of(variant: Variant) -> list[str]:
+    """A point that lies on several curves is trained once, under its first name."""
+    return [name for name, each in VARIANTS.items() if each == variant]
 
 
 def _train_and_link(name: str, workspace: Icd9) -> Arrays:
@@ -68,10 +79,8 @@ def _train_and_link(name: str, workspace: Icd9) -> Arrays:
     ranks = rows.ranks(Linker(bundle, settings).link(rows.texts))
     if not kept.all():
         # As in the paper, a share of the concepts is asked only about its own.
-        families = ([bundle.families.find(code) for code in codes] for codes in rows.accepted)
-        ranks[[not any(family is not None and kept[family] for family in each) for each in families]] = np.nan
-    # A point that lies on several curves is trained once.
-    names = [other for other, each in VARIANTS.items() if each == variant]
+        ranks[[not kept[each].any() for each in rows.accepted_families(bundle.families)]] = np.nan
+    names = _names_of(variant)
     return dict.fromkeys(names, ranks) | {f"cost of {other}": cost for other in names}
 
 
@@ -81,5 +90,5 @@ def _link(workspace: Icd9) -> Arrays:
 
 
 def jobs() -> Jobs:
-    first_names = {variant: name for name, variant in reversed(VARIANTS.items())}.values()
-    return {name: partial(_train_and_link, name) for name in VARIANTS if name in first_names} | {"linkings": _link}
+    firsts = [name for name, variant in VARIANTS.items() if name == _names_of(variant)[0]]
+    return {name: partial(_train_and_link, name) for name in firsts} | {"linkings": _link}

@@ -7,6 +7,7 @@ import numpy as np
 
 from spacy_ncl.link import NIL, Link
 from spacy_ncl.metrics import rank_of
+from spacy_ncl.ontology.families import Families
 from spacy_ncl.ontology.ranges import bare
 from spacy_ncl.sources.labelled import labelled_files, read_labelled
 
@@ -30,8 +31,8 @@ class Rows:
         # Rows of one category are near-copies, so the bootstrap draws them together.
         self.clusters = np.unique([bare(codes[0])[:3] for codes in self.accepted], return_inverse=True)[1]
 
-    def __len__(self) -> int:
-        return len(self.texts)
+    def accepted_families(self, families: Families) -> list[list[int]]:
+        return [[each for each in map(families.find, codes) if each is not None] for codes in self.accepted]
 
     def ranks(self, links: Iterable[Link]) -> np.ndarray:
         """The place of each row's first accepted code, from 1; infinite if it is not listed."""

@@ -40,7 +40,7 @@ def rewriter_without(
         if abbreviations:
             rewriter.normalise = Normaliser({})
         if spelling:
-            rewriter.correct = lambda word: [word]  # type: ignore[assignment]
+            rewriter.correct = lambda word: [word]
         return rewriter
 
     return make

@@ -12,14 +12,13 @@ from ..comaid import weights
 from ..comaid.objective import Objective, loss_and_gradient
 from ..comaid.settings import NetworkSettings
 from ..comaid.wrapper import network_of, wrap
-from ..processes import release_freed_memory
+from ..processes import STEPS_BETWEEN_RELEASES, release_freed_memory
 from ..storage import Arrays
 from ..training.corpus import NOT_A_DIAGNOSIS
 
 # The bundled model's.
 NETWORK = NetworkSettings(width=64, vocabulary_size=12_000, subwords=True, copy_gate=True, factored_softmax=True)
 _LEARN_RATE = 0.008
-_STEPS_BETWEEN_TRIMS = 50
 
 
 def train_comaid(
@@ -43,6 +42,6 @@ def train_comaid(
             losses, backprop = model.begin_update(inputs)
             backprop(model.ops.asarray2f(loss_and_gradient(to_numpy(losses))[1].tolist()))
             model.finish_update(optimiser)
-        if step % _STEPS_BETWEEN_TRIMS == 0:
+        if step % STEPS_BETWEEN_RELEASES == 0:
             release_freed_memory()
     return weights.export(network_of(model))

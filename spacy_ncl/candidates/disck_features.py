@@ -1,11 +1,13 @@
 """DiscK's feature templates (section 4 of Schumacher and Dredze). A feature is a template and a value."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+
+import numpy as np
 
 from ..bundle import Bundle
 from ..ragged import starts_of
-from ..storage import unpack_json, unpack_lines
+from ..storage import Arrays, narrow, unpack_json, unpack_lines
 from ..text.cues import mark_negated
 
 Feature = tuple[str, str]
@@ -24,6 +26,14 @@ MATCHES = (
 _GRAM = 6
 _LONGEST_ACRONYM = 6
 _MINOR_WORDS = frozenset(["of", "the", "and", "or", "unspecified"])
+
+
+def pack_mention_words(words: Sequence[set[int]]) -> Arrays:
+    """By family, the words that its linked mentions add, as `Templates` reads them."""
+    return {
+        "mention_words": narrow(np.array([word for each in words for word in sorted(each)], np.int64)),
+        "mention_word_counts": narrow(np.array([len(each) for each in words])),
+    }
 
 
 class Templates:

@@ -6,12 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from ..bundle import Bundle
+from ..candidates.disck_features import pack_mention_words
 from ..known_terms import KnownTerms
 from ..ontology.defaults import fully_stated
 from ..ontology.families import MISSING, Families
 from ..ragged import starts_of
 from ..retraining.known import keyed_examples
-from ..storage import Arrays, narrow
+from ..storage import Arrays
 from ..text.cues import mark_negated
 from ..training.commonness import ALL_ALIASES, Commonness
 from ..training.corpus import NOT_A_DIAGNOSIS, Example
@@ -95,10 +96,7 @@ class Inheritance:
         for own, heir in zip(old, self.heirs.tolist(), strict=True):
             if heir != MISSING:
                 words[heir].update(own.tolist())
-        return arrays | {
-            "mention_words": narrow(np.array([word for each in words for word in sorted(each)], np.int64)),
-            "mention_word_counts": narrow(np.array(list(map(len, words)))),
-        }
+        return arrays | pack_mention_words(words)
 
     def _moved(self, example: Example, key: frozenset[str]) -> Example | None:
         stated = self._stated.get(key)

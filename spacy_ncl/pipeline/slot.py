@@ -15,13 +15,12 @@ from ..comaid.settings import NetworkSettings
 from ..comaid.wrapper import network_of
 from ..errors import NclError
 from ..linker import Linker, Settings
-from ..processes import release_freed_memory
+from ..processes import STEPS_BETWEEN_RELEASES, release_freed_memory
 
 _STALE = (
     "COM-AID has been updated, so this model's ranker and calibration are stale and its confidences are unreliable. "
     "Refit them with `python -m spacy_ncl.training refit MODEL DEV_FILE`."
 )
-_STEPS_BETWEEN_RELEASES = 20
 
 
 class ModelSlot:
@@ -113,7 +112,7 @@ class ModelSlot:
             warnings.warn(_STALE, stacklevel=2)
         self._has_unsaved_weights = True
         self._steps += 1
-        if self._steps % _STEPS_BETWEEN_RELEASES == 0:
+        if self._steps % STEPS_BETWEEN_RELEASES == 0:
             release_freed_memory()
 
     def __getstate__(self) -> dict[str, Any]:

@@ -11,9 +11,9 @@ from sklearn.linear_model import LogisticRegression
 
 from ..bundle import Bundle, default_rewriter
 from ..candidates.disck import ConceptFeatures
-from ..candidates.disck_features import MATCHES, Feature
+from ..candidates.disck_features import MATCHES, Feature, pack_mention_words
 from ..ragged import look_up
-from ..storage import Arrays, narrow, pack_json
+from ..storage import Arrays, pack_json
 from . import corpus
 from .variation import Variation
 
@@ -71,11 +71,8 @@ def _knowledge(bundle: Bundle, prepared: Path, linked: Sequence[corpus.Example])
     words: list[set[int]] = [set() for _ in range(len(bundle.families))]
     for example in linked:
         words[example.family].update(each for each in bundle.vocabulary.encode(example.words) if each >= 0)
-    return {
-        "expansions": pack_json(srsly.read_json(prepared / corpus.VARIATION)["dictionary"]),
-        "mention_words": narrow(np.array([word for each in words for word in sorted(each)], np.int64)),
-        "mention_word_counts": narrow(np.array([len(each) for each in words])),
-    }
+    expansions = pack_json(srsly.read_json(prepared / corpus.VARIATION)["dictionary"])
+    return {"expansions": expansions} | pack_mention_words(words)
 
 
 class _Pairs:

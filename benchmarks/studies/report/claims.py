@@ -10,7 +10,7 @@ from spacy_ncl.comaid.scoring import SHARED_WORDS
 
 from ...stage_times import STAGES
 from ..disck import MODELS, NO_AUGMENTATION, WHOLE_LIST
-from ..ncl import REFERENCE, SHARES
+from ..ncl import BY_CONCEPTS, REFERENCE, SHARES
 from . import disck, ncl
 from .intervals import Figures, coverage
 from .page import Page
@@ -60,10 +60,10 @@ def of_ncl(figures: Figures) -> Iterator[Claim]:
     yield retrained("β = 2 beats β = 4", over("β = 4"))
     yield retrained("Accuracy grows up to d = 150 (against 50)", figures.gain("d = 150", "d = 50"))
     yield from _against_baselines(figures)
-    yield retrained("Fewer concepts are easier (a quarter against all)", figures.gain(ncl.BY_CONCEPTS[0], REFERENCE))
-    yield slight("Their number matters only slightly", figures.gain(ncl.BY_CONCEPTS[0], REFERENCE))
-    yield retrained("More unlabelled text helps (all against a quarter)", over(ncl.BY_TEXT[0]))
-    yield slight("Its amount matters only slightly", over(ncl.BY_TEXT[0]))
+    yield retrained("Fewer concepts are easier (a quarter against all)", figures.gain("25% of concepts", REFERENCE))
+    yield slight("Their number matters only slightly", figures.gain("25% of concepts", REFERENCE))
+    yield retrained("More unlabelled text helps (all against a quarter)", over("25% of unlabelled text"))
+    yield slight("Its amount matters only slightly", over("25% of unlabelled text"))
     yield from _of_time(figures)
 
 
@@ -85,7 +85,7 @@ def _of_time(figures: Figures) -> Iterator[Claim]:
     growth = results[lengths[-1]].mean(0) - results[lengths[0]].mean(0)
     measured = f"{growth.sum():+,.0f} µs from {lengths[0][-1]} to {lengths[-1][-1]} words"
     yield fact("Time grows with the query's length", measured, growth.sum() > 0)
-    fit = np.corrcoef(SHARES, [results[f"cost of {name}"][2] for name in ncl.BY_CONCEPTS])[0, 1]
+    fit = np.corrcoef(SHARES, [results[f"cost of {name}"][2] for name in BY_CONCEPTS])[0, 1]
     yield fact(f"Training time is about linear in the concepts (r over {_LINEAR})", f"r = {fit:.3f}", fit > _LINEAR)
 
 

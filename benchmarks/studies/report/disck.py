@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..disck import ABLATIONS, DEPTHS, LIST_SIZES, MODELS, NO_AUGMENTATION, SHIPPED, WHOLE_LIST
+from ..disck import ABLATIONS, DEPTHS, LISTS, MODELS, NO_AUGMENTATION, SHIPPED, WHOLE_LIST
 from ..disck_scores import TEMPLATES
 from .intervals import Figures, coverage, reciprocal_rank
 from .page import Page, Panel
@@ -67,8 +67,8 @@ def _ablation(page: Page, figures: Figures) -> None:
 
 def _list_sizes(page: Page, figures: Figures) -> None:
     page.section("Final accuracy", "The finished linker, allowed to choose only from the shipped DiscK's list.")
-    names = [f"List of {size:,}" for size in LIST_SIZES]
+    names = list(LISTS)
     page.comparison(figures, [*names, WHOLE_LIST], WHOLE_LIST)
     curves = {"From the list": list(map(figures.of, names)), "From all": [figures.of(WHOLE_LIST)] * len(names)}
-    panel = Panel("Size of the list", "Accuracy", LIST_SIZES, curves, log_x=True)
+    panel = Panel("Size of the list", "Accuracy", list(LISTS.values()), curves, log_x=True)
     page.curves("disck_lists", "Final accuracy against the size of the list", [panel])

@@ -60,9 +60,9 @@ class Figures:
     def of(self, name: str, measure: Measure = accuracy, where: np.ndarray | None = None) -> Estimate:
         return self._estimate(measure(self.results[name]), where)
 
-    def gain(self, name: str, over: str, measure: Measure = accuracy, where: np.ndarray | None = None) -> Estimate:
+    def gain(self, name: str, over: str, measure: Measure = accuracy) -> Estimate:
         """Paired: on the rows that both have."""
-        return self._estimate(measure(self.results[name]) - measure(self.results[over]), where)
+        return self._estimate(measure(self.results[name]) - measure(self.results[over]))
 
     def on_dev(self, name: str, measure: Measure = accuracy) -> float:
         return self.of(name, measure, ~self.rows.test).value
@@ -74,5 +74,5 @@ class Figures:
         differences = (measure(self.results[name]) - measure(self.results[other]))[self.rows.test]
         return float(wilcoxon(differences).pvalue) if differences.any() else 1.0
 
-    def _estimate(self, values: np.ndarray, where: np.ndarray | None) -> Estimate:
+    def _estimate(self, values: np.ndarray, where: np.ndarray | None = None) -> Estimate:
         return bootstrap(np.where(self.rows.test if where is None else where, values, np.nan), self.rows.clusters)

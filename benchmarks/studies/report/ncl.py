@@ -8,17 +8,12 @@ from spacy_ncl.comaid.scoring import SHARED_WORDS
 
 from ...stage_times import STAGES
 from ..baselines.run import LOGISTIC, METHODS
-from ..ncl import BETAS, KS, READING, REFERENCE, SHARES, WIDTHS
+from ..ncl import BETAS, BY_BETA, BY_CONCEPTS, BY_K, BY_TEXT, BY_WIDTH, KS, READING, REFERENCE, SHARES, WIDTHS
 from ..timing import LENGTHS
 from .intervals import Figures, bootstrap, coverage
 from .page import Page, Panel
 
-BY_K = [f"k = {k}" for k in KS]
-BY_CONCEPTS = [f"{share:.0%} of concepts" for share in SHARES]
-BY_TEXT = [f"{share:.0%} of unlabelled text" for share in SHARES]
 BASELINES = [*METHODS, LOGISTIC]
-_BY_BETA = [f"β = {beta}" for beta in BETAS]
-_BY_WIDTH = [f"d = {width}" for width in WIDTHS]
 _PARTS = [
     *("Another seed", "No structure attention", "No text attention", "Neither attention", "No pre-training"),
     *("Plain CBOW", "No rewriting", "Spelling correction only", "Phase I alone", "Subwords, copy gate and near misses"),
@@ -47,12 +42,12 @@ def write(figures: Figures, folder: Path) -> None:
 
 def _sizes(page: Page, figures: Figures) -> None:
     page.section("k, β and d")
-    page.comparison(figures, [*BY_K, *_BY_BETA, *_BY_WIDTH], REFERENCE)
+    page.comparison(figures, [*BY_K, *BY_BETA, *BY_WIDTH], REFERENCE)
     by_k = {"Accuracy": list(map(figures.of, BY_K)), "Coverage": [figures.of(name, coverage) for name in BY_K]}
     panels = [
         Panel("k", "Share of rows", KS, by_k),
-        Panel("β", "Accuracy", BETAS, {"": list(map(figures.of, _BY_BETA))}),
-        Panel("d", "Accuracy", WIDTHS, {"": list(map(figures.of, _BY_WIDTH))}),
+        Panel("β", "Accuracy", BETAS, {"": list(map(figures.of, BY_BETA))}),
+        Panel("d", "Accuracy", WIDTHS, {"": list(map(figures.of, BY_WIDTH))}),
     ]
     page.curves("ncl_sizes", "Accuracy against k, β and d", panels)
 
