@@ -25,7 +25,7 @@ test-medspacy: .venv/.installed
 	$(PYTHON) -m venv .venv-medspacy
 	.venv-medspacy/bin/python -m pip install --quiet --constraint constraints.txt --editable . \
 		medspacy==1.3.1 spacy==3.7.5 pytest pytest-xdist hypothesis
-	.venv-medspacy/bin/python -m pytest -m medspacy tests/test_medspacy.py
+	.venv-medspacy/bin/python -m pytest -m medspacy tests/pipeline/test_medspacy.py
 
 benchmark: .venv/.installed
 	$(BIN)/python -m benchmarks.run "$(DATA)"

@@ -61,11 +61,11 @@ commands:
     deps:
       - ${vars.work}/sources/found.json
       - ${vars.assets}/.
-      - spacy_ncl/training/collect.py
-      - spacy_ncl/training/collect_icd9.py
-      - spacy_ncl/training/collected_aliases.py
-      - spacy_ncl/training/collected_files.py
-      - spacy_ncl/training/translation.py
+      - spacy_ncl/training/bundled/collect.py
+      - spacy_ncl/training/bundled/collect_icd9.py
+      - spacy_ncl/training/bundled/collected_aliases.py
+      - spacy_ncl/training/bundled/collected_files.py
+      - spacy_ncl/training/bundled/translation.py
     outputs:
       - ${vars.work}/corpus
 
@@ -77,12 +77,12 @@ commands:
       - ${vars.work}/sources/found.json
       - ${vars.work}/corpus
       - ${vars.assets}/.
-      - spacy_ncl/training/prepare.py
-      - spacy_ncl/training/labelling.py
-      - spacy_ncl/training/indexing.py
-      - spacy_ncl/training/sides.py
-      - spacy_ncl/training/sites.py
-      - spacy_ncl/training/knowledge.py
+      - spacy_ncl/training/bundled/prepare.py
+      - spacy_ncl/training/parts/labelling.py
+      - spacy_ncl/training/parts/indexing.py
+      - spacy_ncl/training/parts/sides.py
+      - spacy_ncl/training/parts/sites.py
+      - spacy_ncl/training/bundled/knowledge.py
       - spacy_ncl/text/normalise.py
     outputs:
       - ${vars.work}/prepared
@@ -108,8 +108,8 @@ commands:
         --grams ${vars.vector_grams} --pairs ${vars.vector_pairs} --seed ${vars.seed} --gpu-id ${vars.gpu_id}
     deps:
       - ${vars.work}/prepared
-      - spacy_ncl/training/vectors.py
-      - spacy_ncl/training/variation.py
+      - spacy_ncl/training/parts/vectors.py
+      - spacy_ncl/training/parts/variation.py
     outputs:
       - ${vars.work}/parts/vectors.safetensors
 
@@ -119,8 +119,8 @@ commands:
       - python -m spacy_ncl.training disck "${vars.work}" --mentions ${vars.disck_mentions} --seed ${vars.seed}
     deps:
       - ${vars.work}/prepared
-      - spacy_ncl/training/disck.py
-      - spacy_ncl/candidates/disck_features.py
+      - spacy_ncl/training/parts/disck.py
+      - spacy_ncl/candidates/disck.py
     outputs:
       - ${vars.work}/parts/disck.safetensors
 
@@ -150,12 +150,12 @@ commands:
       - ${vars.work}/prepared
       - ${vars.work}/trained/model-last
       - ${vars.assets}/.
-      - spacy_ncl/training/ranker.py
-      - spacy_ncl/training/ranker_sets.py
+      - spacy_ncl/training/parts/ranker.py
+      - spacy_ncl/training/parts/ranker_sets.py
       - spacy_ncl/ranking/features.py
       - spacy_ncl/ranking/profiles.py
       - spacy_ncl/ranking/learned.py
-      - spacy_ncl/stages.py
+      - spacy_ncl/linking/stages.py
     outputs:
       - ${vars.work}/model
 
@@ -166,7 +166,7 @@ commands:
     deps:
       - ${vars.work}/sources/found.json
       - ${vars.work}/model
-      - spacy_ncl/linker.py
+      - spacy_ncl/linking/linker.py
       - spacy_ncl/evaluation/card.py
     outputs:
       - ${vars.work}/pipeline
@@ -230,7 +230,7 @@ commands:
       - ${vars.data}/ncbi_disease
       - benchmarks/outside/ncbi.py
       - benchmarks/outside/composites.py
-      - spacy_ncl/building
+      - spacy_ncl/training/vocabulary
     outputs:
       - ${vars.work}/ncbi/model
 
@@ -252,7 +252,7 @@ commands:
     deps:
       - ${vars.data}/codiesp/train.tsv
       - benchmarks/outside/codiesp.py
-      - spacy_ncl/building
+      - spacy_ncl/training/vocabulary
     outputs:
       - ${vars.work}/codiesp/model
 

@@ -17,15 +17,15 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from spacy_ncl.bundle import Bundle, locate
+from spacy_ncl.evaluation.metrics import rank_of
 from spacy_ncl.feedback.wording import wording_key
+from spacy_ncl.io.labelled import Labelled, read_labelled
 from spacy_ncl.link import CONFIDENT
-from spacy_ncl.linker import Linker, Settings
-from spacy_ncl.metrics import rank_of
-from spacy_ncl.retraining.lessons import Answer, teachable
-from spacy_ncl.retraining.run import retrain
-from spacy_ncl.retraining.teach import teach
-from spacy_ncl.sources.labelled import Labelled, read_labelled
+from spacy_ncl.linking.linker import Linker, Settings
+from spacy_ncl.model.bundle import Bundle, locate
+from spacy_ncl.training.update.lessons import Answer, teachable
+from spacy_ncl.training.update.run import retrain
+from spacy_ncl.training.update.teach import teach
 
 PLOT = Path(__file__).parent.parent / "docs/feedback_curve.png"
 UNCERTAIN, RANDOM = "uncertain first", "random"

@@ -14,7 +14,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from spacy_ncl.sources.labelled import labelled_files, read_labelled
+from spacy_ncl.io.labelled import labelled_files, read_labelled
 
 from .scispacy_setup import scispacy_python
 

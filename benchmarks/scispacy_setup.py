@@ -5,9 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from spacy_ncl.arrays import arrays_from_bytes, replacing
 from spacy_ncl.ontology.tree import Ontology
 from spacy_ncl.ontology.typed import billable_choices
-from spacy_ncl.storage import arrays_from_bytes, replacing
 
 _LINKER = ["-m", "benchmarks.scispacy_linker"]
 

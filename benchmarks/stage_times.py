@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from spacy_ncl.comaid.scoring import Scorer
-from spacy_ncl.linker import Linker
+from spacy_ncl.linking.linker import Linker
 
 STAGES = ("Rewriting", "Retrieval", "Encode-decode", "Ranking", "Coding rules and building Links")
 

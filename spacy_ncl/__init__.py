@@ -3,6 +3,7 @@
 Only the names in `__all__` are public. Every module and subpackage is private.
 """
 
+from . import _moved  # noqa: F401
 from .errors import NclError
 from .link import Candidate, Link
 from .mention import Mention

@@ -18,8 +18,8 @@ from conftest import ROOT
 from typer.main import get_command
 from typer.testing import CliRunner
 
-from spacy_ncl.bundle import Bundle, locate
 from spacy_ncl.cli.main import app
+from spacy_ncl.model.bundle import Bundle, locate
 from spacy_ncl.training.__main__ import app as training_app
 
 PAGES = ["README.md", "NOTICE.md", *sorted(page.relative_to(ROOT).as_posix() for page in ROOT.glob("docs/**/*.md"))]

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from spacy_ncl.bundle import Bundle, locate
-from spacy_ncl.sources.labelled import read_labelled
-from spacy_ncl.sources.table import read_table
-from spacy_ncl.terminal import new_app, run
+from spacy_ncl.io.labelled import read_labelled, read_table
+from spacy_ncl.io.terminal import new_app, run
+from spacy_ncl.model.bundle import Bundle, locate
 
 from .common import linker_answers, report, tfidf_answers, write_table
 

@@ -8,7 +8,7 @@ import spacy
 import srsly
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from spacy_ncl.terminal import format_table
+from spacy_ncl.io.terminal import format_table
 
 _CHUNK = 128
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spacy_ncl.errors import NclError
-from spacy_ncl.formats.encoding import read_text
+from spacy_ncl.io.encoding import read_text
+from spacy_ncl.io.terminal import new_app, run
 from spacy_ncl.mentions.abbreviations import Abbreviations
-from spacy_ncl.terminal import new_app, run
 
 from .common import linker_answers, report, tfidf_answers, write_table
 from .composites import split_composite

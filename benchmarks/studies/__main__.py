@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from spacy_ncl.errors import NclError
-from spacy_ncl.terminal import new_app, run
+from spacy_ncl.io.terminal import new_app, run
 
 from . import disck, ncl, ours, timing
 from .baselines import run as baselines

@@ -7,16 +7,16 @@ from functools import partial
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from spacy_ncl.bundle import Bundle
+from spacy_ncl.arrays import Arrays
 from spacy_ncl.candidates.disck import DiscK
 from spacy_ncl.candidates.protocol import EMPTY, Proposals
 from spacy_ncl.candidates.vectors import LearnedVectors, VectorSpace
-from spacy_ncl.linker import Linker, Settings
-from spacy_ncl.sources.labelled import labelled_files, read_labelled
-from spacy_ncl.storage import Arrays
+from spacy_ncl.io.labelled import labelled_files, read_labelled
+from spacy_ncl.linking.linker import Linker, Settings
+from spacy_ncl.model.bundle import Bundle
 from spacy_ncl.text.cues import drop_filler, mark_negated
 from spacy_ncl.text.query import Batch
-from spacy_ncl.training.disck import NEGATIVES, lasso, with_negatives
+from spacy_ncl.training.parts.disck import NEGATIVES, lasso, with_negatives
 
 from .disck_scores import TEMPLATES, Scores
 from .stand_ins import NO_REWRITING

@@ -7,11 +7,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
-from spacy_ncl.bundle import Bundle
-from spacy_ncl.candidates.disck import ConceptFeatures
-from spacy_ncl.candidates.disck_features import MATCHES
-from spacy_ncl.ragged import starts_of
-from spacy_ncl.storage import pack_lines, unpack_lines
+from spacy_ncl.arrays import pack_lines, starts_of, unpack_lines
+from spacy_ncl.candidates.disck import MATCHES, ConceptFeatures
+from spacy_ncl.model.bundle import Bundle
 from spacy_ncl.text.cues import mark_negated
 
 TEMPLATES = dict(

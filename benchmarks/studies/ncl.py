@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from spacy_ncl.bundle import Bundle, default_rewriter
+from spacy_ncl.arrays import Arrays
 from spacy_ncl.candidates.tfidf import TfIdf
 from spacy_ncl.comaid.scoring import SHARED_WORDS, SharedWords
-from spacy_ncl.linker import Linker, Settings
+from spacy_ncl.linking.linker import Linker, Settings
+from spacy_ncl.model.bundle import Bundle, default_rewriter
 from spacy_ncl.ranking.likelihood import LikelihoodRanker
-from spacy_ncl.storage import Arrays
 
 from .stand_ins import NO_REWRITING, KeepOrder, rewriter_without
 from .variants import Variant, Words, kept_concepts, trained

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from spacy_ncl.bundle import Bundle
+from spacy_ncl.arrays import Arrays
 from spacy_ncl.candidates.combined import Combined
 from spacy_ncl.candidates.disck import DiscK
 from spacy_ncl.candidates.tfidf import TfIdf
 from spacy_ncl.candidates.vectors import LearnedVectors
-from spacy_ncl.linker import Linker, Settings
+from spacy_ncl.linking.linker import Linker, Settings
+from spacy_ncl.linking.stages import GENERATORS
+from spacy_ncl.model.bundle import Bundle
 from spacy_ncl.ranking.learned import LearnedRanker
-from spacy_ncl.stages import GENERATORS
-from spacy_ncl.storage import Arrays
 from spacy_ncl.text.cues import History, Side
 from spacy_ncl.text.query import Batch
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from spacy_ncl.evaluation.metrics import rank_of
+from spacy_ncl.io.labelled import labelled_files, read_labelled
 from spacy_ncl.link import NIL, Link
-from spacy_ncl.metrics import rank_of
+from spacy_ncl.ontology.codes import bare
 from spacy_ncl.ontology.families import Families
-from spacy_ncl.ontology.ranges import bare
-from spacy_ncl.sources.labelled import labelled_files, read_labelled
 
 
 class Rows:

@@ -9,9 +9,9 @@ from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from time import monotonic
 
+from spacy_ncl.arrays import Arrays
 from spacy_ncl.errors import NclError
-from spacy_ncl.processes import release_freed_memory
-from spacy_ncl.storage import Arrays
+from spacy_ncl.model.runtime import release_freed_memory
 
 from .workspace import Jobs, Workspace
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spacy_ncl.bundle import Bundle, default_rewriter
 from spacy_ncl.candidates.protocol import EMPTY, Proposals
+from spacy_ncl.model.bundle import Bundle, default_rewriter
 from spacy_ncl.ranking.protocol import Ranking
 from spacy_ncl.text.normalise import Normaliser
 from spacy_ncl.text.query import Batch

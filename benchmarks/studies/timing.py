@@ -7,8 +7,8 @@ from time import process_time
 
 import numpy as np
 
-from spacy_ncl.linker import Linker
-from spacy_ncl.storage import Arrays
+from spacy_ncl.arrays import Arrays
+from spacy_ncl.linking.linker import Linker
 from spacy_ncl.text.query import Query
 
 from ..stage_times import stage_times

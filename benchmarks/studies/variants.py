@@ -8,13 +8,13 @@ from time import process_time
 import numpy as np
 from thinc.api import fix_random_seed
 
-from spacy_ncl.building.comaid import train_comaid
-from spacy_ncl.bundle import Bundle
+from spacy_ncl.arrays import Arrays, prefixed, section
 from spacy_ncl.comaid.settings import NetworkSettings
-from spacy_ncl.storage import Arrays, prefixed, section
-from spacy_ncl.training import corpus
-from spacy_ncl.training.variation import Varier
-from spacy_ncl.training.words import pretrain_on
+from spacy_ncl.model.bundle import Bundle
+from spacy_ncl.training.parts import corpus
+from spacy_ncl.training.parts.variation import Varier
+from spacy_ncl.training.parts.words import pretrain_on
+from spacy_ncl.training.vocabulary.comaid import train_comaid
 
 from .workspace import Icd9
 

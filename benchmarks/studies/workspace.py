@@ -10,10 +10,10 @@ from typing import Any, ClassVar
 
 from filelock import FileLock
 
-from spacy_ncl.bundle import Bundle, locate
+from spacy_ncl.arrays import Arrays, arrays_from_bytes, arrays_to_bytes, replacing
 from spacy_ncl.errors import NclError
-from spacy_ncl.storage import Arrays, arrays_from_bytes, arrays_to_bytes, replacing
-from spacy_ncl.training import corpus
+from spacy_ncl.model.bundle import Bundle, locate
+from spacy_ncl.training.parts import corpus
 
 from .rows import Rows
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..bundle import Bundle
-from ..ragged import first_occurrence
+from ..arrays import first_occurrence
+from ..model.bundle import Bundle
 from ..text.query import Batch
 from .protocol import EMPTY, GeneratorFactory, Proposals
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ..ragged import expand, run_starts, starts_of
-from ..storage import Arrays
+from ..arrays import Arrays, expand, run_starts, starts_of
 from .protocol import EMPTY, Proposals
 
 # Row, document and score are packed into one integer: sorting those is the quickest way NumPy has to group,

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..bundle import Bundle
+from ..model.bundle import Bundle
 from ..text.query import Batch
 
 EMPTY = -1

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..bundle import Bundle
-from ..storage import section
+from ..arrays import section
+from ..model.bundle import Bundle
 from ..text.query import Batch
 from .inverted import InvertedIndex
 from .protocol import Proposals

@@ -1,17 +1,42 @@
 """Candidates by learned vectors: a mention is a sum of word, character and word-pair embeddings."""
 
+from zlib import crc32
+
 import numpy as np
 from thinc.api import get_torch_default_device
 
-from ..bundle import Bundle
-from ..ragged import look_up
+from ..arrays import look_up
+from ..model.bundle import Bundle
+from ..text.cues import NEGATED
 from ..text.query import Batch
 from .nearest import NearestNeighbours
 from .protocol import EMPTY, Proposals
-from .vector_features import TAIL_WEIGHT, gram_buckets, gram_weight, term_pairs
 
+# A cause or circumstance counts for less than the condition that it follows.
+TAIL_WEIGHT = 0.7
 # A unit vector's components stay well within this share of its length, so 8 bits can be spent on that range alone.
 _COMPONENT_SIGMAS = 4.5
+
+
+def gram_buckets(word: str, buckets: int) -> list[int]:
+    """A word's character 3- and 5-grams, hashed. A negated word has none, or it would look like its opposite."""
+    if word.startswith(NEGATED):
+        return []
+    marked = f"<{word[:40]}>".encode(errors="replace")
+    return [crc32(marked[start : start + n]) % buckets for n in (3, 5) for start in range(len(marked) - n + 1)]
+
+
+def gram_weight(count: int) -> float:
+    return max(count, 1) ** -0.75
+
+
+def term_pairs(terms: np.ndarray, rows: np.ndarray, term_count: int) -> tuple[np.ndarray, np.ndarray]:
+    """A key for each pair of neighbouring terms, in either order, and the position of its second token."""
+    kept = (terms >= 0).nonzero()[0]
+    first, second = kept[:-1], kept[1:]
+    together = rows[first] == rows[second]
+    one, other = terms[first[together]].astype(np.int64), terms[second[together]].astype(np.int64)
+    return np.minimum(one, other) * term_count + np.maximum(one, other), second[together]
 
 
 def unit_scale(width: int) -> float:

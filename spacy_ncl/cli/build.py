@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from ..bundle import check_model_destination
 from ..errors import NclError
-from ..extending.privacy import owner_only
-from ..terminal import exiting_on_termination, printable
+from ..io.terminal import exiting_on_termination, printable
+from ..model.bundle import check_model_destination
+from ..training.release.privacy import owner_only
 
 
 def build(
@@ -45,18 +45,18 @@ def build(
     if base is not None and vocabulary is None:
         if language:
             raise NclError("A model keeps its language, so --language does not go with --from; leave it out.")
-        from ..extending.run import Additions, extend
+        from ..training.release.run import Additions, extend
 
         with exiting_on_termination():
             extend(base, Additions(release, aliases or (), text or (), umls, umls_source), output)
     elif vocabulary is not None and base is None and release is None:
-        from ..building.inputs import read_inputs
+        from ..training.vocabulary.inputs import read_inputs
 
         inputs = read_inputs(
             vocabulary, aliases=aliases or (), text=text or (), umls=umls, umls_source=umls_source, language=language
         )
         print(printable(inputs.summary()), flush=True)
-        from ..building.model import train_model
+        from ..training.vocabulary.model import train_model
 
         with exiting_on_termination(), owner_only(bool(aliases or text)):
             train_model(inputs).write(output)

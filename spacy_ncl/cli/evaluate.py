@@ -9,8 +9,8 @@ import typer
 
 from ..errors import NclError
 from ..evaluation.files import link_files, summarise, summary_rows
+from ..io.terminal import format_table
 from ..link import NIL
-from ..terminal import format_table
 from .opening import open_linker
 from .options import DEFAULT_MODEL, GpuOption, JsonOption, KOption, ModelOption, ThresholdOption
 

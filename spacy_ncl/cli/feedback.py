@@ -7,15 +7,15 @@ from typing import Annotated
 
 import typer
 
-from ..bundle import Bundle, locate
+from ..arrays import replacing
 from ..errors import NclError
 from ..feedback.answers import reviewer_name
 from ..feedback.retrained import MODEL, REPORT
+from ..feedback.review.controller import ENOUGH_ANSWERS, Controller
+from ..feedback.review.sheets import export_rows, import_answers, write_rows
 from ..feedback.store import Store
-from ..review.controller import ENOUGH_ANSWERS, Controller
-from ..review.sheets import export_rows, import_answers, write_rows
-from ..storage import replacing
-from ..terminal import new_app
+from ..io.terminal import new_app
+from ..model.bundle import Bundle, locate
 from .options import DEFAULT_MODEL, ModelOption
 
 StoreArgument = Annotated[Path, typer.Argument(metavar="STORE", help="The feedback store.")]

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from ..explain import explain as gather_evidence
+from ..io.terminal import format_table, printable
 from ..link import NIL, Link
-from ..terminal import format_table, printable
+from ..linking.explain import explain as gather_evidence
 from ..text.triggers import PRESENT
 from .opening import open_feedback, open_linker
 from .options import DEFAULT_MODEL, FeedbackOption, GpuOption, KOption, ModelOption, ThresholdOption

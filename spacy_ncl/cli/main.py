@@ -1,6 +1,6 @@
 """The `spacy-ncl` command."""
 
-from ..terminal import new_app, run
+from ..io.terminal import new_app, run
 from .build import build
 from .evaluate import evaluate
 from .feedback import app as feedback

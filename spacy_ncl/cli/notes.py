@@ -10,15 +10,15 @@ from typing import Annotated, Any
 import typer
 from tqdm import tqdm
 
+from ..batch.notes.coded import CodedNote, code_notes
+from ..batch.notes.omop import is_omop_id
+from ..batch.notes.output import NoteFormat, choose_format, write_notes
 from ..errors import NclError
-from ..formats.destination import check_destination
-from ..formats.note_files import list_note_files
-from ..formats.note_reader import Fields, Note, read_notes
-from ..formats.streams import STANDARD_STREAM
-from ..notes.coded import CodedNote, code_notes
-from ..notes.omop import is_omop_id
-from ..notes.output import NoteFormat, choose_format, write_notes
-from ..terminal import exiting_on_termination, printable
+from ..io.destination import check_destination
+from ..io.note_files import list_note_files
+from ..io.note_reader import Fields, Note, read_notes
+from ..io.streams import STANDARD_STREAM
+from ..io.terminal import exiting_on_termination, printable
 from .opening import open_note_pipeline
 from .options import DEFAULT_MODEL, FeedbackOption, GpuOption, ModelOption, OutputOption, SheetOption, ThresholdOption
 from .service_date import ServiceDateOption, read_service_date, warn_unless_covered

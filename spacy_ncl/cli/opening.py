@@ -6,12 +6,12 @@ from typing import Any
 import spacy
 from spacy.language import Language
 
-from ..bundle import locate
 from ..feedback.attached import Feedback
 from ..feedback.pooling import PoolingRule
-from ..linker import Linker
+from ..linking.linker import Linker
+from ..model.bundle import locate
+from ..model.runtime import use_gpu
 from ..pipeline.extension import DEFAULT_EXTENSION
-from ..processes import use_gpu
 
 
 def open_linker(model: str, *, gpu_id: int = -1, **settings: Any) -> Linker:

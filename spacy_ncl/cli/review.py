@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from ..bundle import Bundle, locate
-from ..linker import Linker, Settings
-from ..review.controller import ENOUGH_ANSWERS, Controller
-from ..review.job import RetrainingJob
-from ..review.server import serve
+from ..feedback.review.controller import ENOUGH_ANSWERS, Controller
+from ..feedback.review.job import RetrainingJob
+from ..feedback.review.server import serve
+from ..linking.linker import Linker, Settings
+from ..model.bundle import Bundle, locate
 from .feedback import MinAnswersOption, StoreArgument, open_store
 from .options import DEFAULT_MODEL, ModelOption
 

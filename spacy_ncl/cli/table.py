@@ -9,18 +9,18 @@ from typing import Annotated, Any
 import typer
 from tqdm import tqdm
 
+from ..batch.tables.coder import CellCoder, Layout
+from ..batch.tables.job import code_rows, lay_out
+from ..batch.tables.mentions import MentionColumns, MentionReader
+from ..batch.tables.summary import Summary
+from ..batch.tables.workers import code_in_processes
 from ..errors import NclError
-from ..formats.destination import check_destination
-from ..formats.rows import Table
-from ..formats.streams import STANDARD_STREAM, is_standard
-from ..formats.table_reader import open_table
-from ..formats.table_writer import TableFormat, TableWriter
-from ..tables.coder import CellCoder, Layout
-from ..tables.job import code_rows, lay_out
-from ..tables.mentions import MentionColumns, MentionReader
-from ..tables.summary import Summary
-from ..tables.workers import code_in_processes
-from ..terminal import exiting_on_termination
+from ..io.destination import check_destination
+from ..io.rows import Table
+from ..io.streams import STANDARD_STREAM, is_standard
+from ..io.table_reader import open_table
+from ..io.table_writer import TableFormat, TableWriter
+from ..io.terminal import exiting_on_termination
 from .opening import open_feedback, open_linker
 from .options import DEFAULT_MODEL, FeedbackOption, GpuOption, ModelOption, OutputOption, SheetOption, ThresholdOption
 from .service_date import ServiceDateOption, read_service_date, warn_unless_covered

@@ -6,8 +6,8 @@ from zlib import crc32
 import numpy as np
 import torch
 
-from ..bundle import Bundle
-from ..ragged import pad
+from ..arrays import pad
+from ..model.bundle import Bundle
 from ..text.cues import mark_negated
 from ..text.vocabulary import Vocabulary
 from .network import AFFIX_BUCKETS, FIRST_WORD, PAD, RARE, STOP, Inputs

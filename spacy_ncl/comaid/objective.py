@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..bundle import Bundle, default_rewriter
 from ..candidates.protocol import EMPTY, Generator
 from ..candidates.tfidf import TfIdf
 from ..candidates.vectors import LearnedVectors
 from ..errors import NclError
+from ..model.bundle import Bundle, default_rewriter
 from ..text.query import Batch
 from .inputs import Concepts, query_tokens
 from .network import Inputs

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ..storage import Arrays
+from ..arrays import Arrays
 from ..text.opposites import may_replace
 from ..text.vocabulary import UNKNOWN, Vocabulary
 

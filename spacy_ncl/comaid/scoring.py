@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from thinc.api import get_torch_default_device
 
-from ..bundle import Bundle
-from ..ragged import pad, run_starts
+from ..arrays import pad, run_starts
+from ..model.bundle import Bundle
 from . import weights
 from .inputs import MAX_TITLE, Concepts, query_tokens
 from .network import PAD, RARE, STOP, ComAid, Decoded

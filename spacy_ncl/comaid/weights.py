@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 import torch
 
-from ..storage import Arrays, pack_json, unpack_json
+from ..arrays import Arrays, pack_json, unpack_json
 from ..text.vocabulary import Vocabulary
 from .inputs import affix_table
 from .network import FIRST_WORD, RARE, STOP, ComAid

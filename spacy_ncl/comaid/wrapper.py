@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from thinc.api import ArgsKwargs, Model, PyTorchWrapper_v3, get_torch_default_device
 
-from ..storage import arrays_from_bytes, arrays_to_bytes
+from ..arrays import arrays_from_bytes, arrays_to_bytes
 from . import weights
 from .network import ComAid, Inputs
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..io.labelled import labelled_files, read_labelled
 from ..link import Link
-from ..metrics import measure
-from ..sources.labelled import labelled_files, read_labelled
+from .metrics import measure
 
 POOLED = "all"
 _COLUMNS = {

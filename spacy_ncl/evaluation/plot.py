@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..metrics import rank_of
 from .files import Linked
+from .metrics import rank_of
 
 _FEWEST_ANSWERS = 30
 

@@ -10,11 +10,11 @@ from itertools import islice, repeat
 from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
-from ..bundle import Bundle
 from ..errors import NclError
 from ..link import Link
-from ..linker import MAX_CHARACTERS, Linker
+from ..linking.linker import MAX_CHARACTERS, Linker
 from ..mention import Mention
+from ..model.bundle import Bundle
 from .answers import Verdict, decided_since, latest_revision, verdict_of
 from .held import with_answer
 from .pooling import PoolingRule, Sighting, pool

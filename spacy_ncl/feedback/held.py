@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from ..bundle import Bundle
 from ..link import Candidate, Link
-from ..linker import Linker
+from ..linking.linker import Linker
 from ..mention import Mention
+from ..model.bundle import Bundle
 from ..ontology.defaults import best_title, distinguishing_tokens
 from ..text.assertion import assertion_of_title
 from ..text.triggers import PRESENT

@@ -5,7 +5,7 @@ import json
 import sqlite3
 from pathlib import Path
 
-from ..bundle import Bundle
+from ..model.bundle import Bundle
 from .store import Store
 
 MODEL = "model"

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from ..bundle import Bundle
 from ..link import Link
-from ..linker import Linker, Settings
-from ..ontology.kinds import Kind, kind_of
-from ..ontology.ranges import RangeTable
+from ..linking.linker import Linker, Settings
+from ..model.bundle import Bundle
+from ..ontology.codes import Kind, RangeTable, kind_of
 from .abbreviations import Abbreviations
 from .context import Place
 from .proposals import Proposal, Shape, Wording, propose

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..bundle import Bundle
-from ..known_terms import KnownTerms
+from ..linking.known_terms import KnownTerms
+from ..model.bundle import Bundle
 from ..text.cues import NEGATED
 from ..text.normalise import NUMERALS
 from .word_lists import EVERYDAY, HEADS, MEDICAL_ENDING, MODIFIERS, NOT_ALONE, NOT_MEDICAL, SIDES, VAGUE, is_listed

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..errors import NclError
+from .codes import CodeRange, bare
 from .families import Families
-from .ranges import CodeRange, bare
 from .tree import Ontology
 
 

@@ -1,5 +1,7 @@
 """Maps codes between ICD-9-CM and ICD-10-CM. Its tables belong to no model, so that every release can use them."""
 
+import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
@@ -7,17 +9,105 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+from ..arrays import Arrays, arrays_from_bytes, pack_json, unpack_json
 from ..errors import NclError
-from ..storage import Arrays, arrays_from_bytes, pack_json, unpack_json
-from .conversions import Conversions, read_conversions
-from .gems import Gem, GemRow, SortedCodes
-from .spelling import dotted
+from ..io.rows import as_text
+from ..io.table_reader import open_table
+from .codes import dotted
 
+_CATEGORY = 3
+_STEM = 6
+_COLUMNS = ("Current code assignment", "Previous Code(s) Assignment")
+_CODE = r"[A-Z]\d[0-9A-Z][0-9A-Z]*"
+_RANGE = re.compile(rf"\b({_CODE})(?:\s*-\s*({_CODE}))?")
+
+# By undotted code, the first and last of each run of earlier codes. A code that had no forerunner has none.
+Conversions = dict[str, list[tuple[str, str]]]
 FORMAT_VERSION = 1
 TABLES = Path(__file__).with_name("crosswalk.safetensors")
 OTHER_SYSTEM = {"icd10cm": "icd9cm", "icd9cm": "icd10cm"}
 # From the surest way to the least sure.
 _WAYS = GEMS, CONVERSION_TABLE, PARENT = "gems", "conversion_table", "parent"
+
+
+class GemRow(NamedTuple):
+    """`target` is empty where the GEMs say that there is none. `scenario` is 0 outside a combination."""
+
+    source: str
+    target: str
+    approximate: bool
+    scenario: int
+    choice_list: int
+
+
+class Scenario(NamedTuple):
+    """One way to say a code in the other system: a code from each of the lists."""
+
+    choices: list[list[str]]
+    approximate: bool
+
+
+class Gem:
+    def __init__(self, rows: Iterable[GemRow]) -> None:
+        self.rows: dict[str, list[GemRow]] = {}
+        for row in rows:
+            self.rows.setdefault(row.source, []).append(row)
+
+    def __contains__(self, code: str) -> bool:
+        return code in self.rows
+
+    def scenarios(self, code: str) -> Iterator[Scenario]:
+        """Single codes first, then combinations."""
+        combinations: dict[int, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
+        for row in self.rows.get(code, ()):
+            if row.scenario:
+                combinations[row.scenario][row.choice_list].append(row.target)
+            elif row.target:
+                yield Scenario([[row.target]], row.approximate)
+        for _, lists in sorted(combinations.items()):
+            yield Scenario([choices for _, choices in sorted(lists.items())], True)
+
+    @cached_property
+    def codes(self) -> "SortedCodes":
+        return SortedCodes(self.rows)
+
+
+class SortedCodes:
+    """The ICD-10-CM codes of one year."""
+
+    def __init__(self, codes: Iterable[str]) -> None:
+        self._codes = sorted(codes)
+
+    def between(self, first: str, last: str) -> list[str]:
+        """The codes from `first` to `last`, and those below `last`."""
+        return self._codes[bisect_left(self._codes, first) : bisect_left(self._codes, last + "~")]
+
+    def stand_in(self, code: str) -> str | None:
+        """For a code of another year: its nearest ancestor here, or the residual code below that ancestor."""
+
+        def fit(other: str) -> tuple[bool, bool, str]:
+            # The last characters keep their meaning, as the intent of a poisoning does. Residual codes end in 9.
+            return other[_STEM - 1 :] == code[_STEM - 1 :] != "", other[:_STEM][-1].isdigit(), other
+
+        for length in range(min(len(code), _STEM), _CATEGORY - 1, -1):
+            below = self.between(code[:length], code[:length])
+            if kin := [each for each in below if each[_STEM:] in (code[_STEM:], "")]:
+                return max(kin, key=fit)
+        return None
+
+
+def read_conversions(path: Path) -> Conversions:
+    conversions: Conversions = {}
+    with open_table(path, _COLUMNS) as table:
+        places = [table.position(column) for column in _COLUMNS]
+        for row in table:
+            code, earlier = (as_text(row.cells[place]).replace(".", "").strip().upper() for place in places)
+            # Prose, such as "Codes in Categories T15-T19", is too wide to map by.
+            if code and "CATEGOR" not in earlier:
+                conversions.setdefault(code, []).extend(
+                    (first, last or first) for first, last in _RANGE.findall(earlier)
+                )
+    return conversions
 
 
 class Equivalent(NamedTuple):

@@ -6,7 +6,7 @@ so the forms share what is known about them and 74,000 billable codes become a s
 
 from collections.abc import Set
 
-from ..storage import Arrays
+from ..arrays import Arrays
 from ..text.cues import Side
 from .defaults import best_title, tells_apart
 from .tree import Ontology

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from .ranges import CodeRange, bare
+from .codes import CodeRange, bare
 
 _CODE = r"[A-Z]\d[\dA-Z](?:\.[\dA-Z]*)?"
 _RANGE = re.compile(rf"\b({_CODE})(?:\s*-\s*({_CODE}))?(?![\dA-Za-z])")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..text.cues import History
+from .codes import RangeTable
 from .defaults import fully_stated
-from .ranges import RangeTable
 from .tree import Ontology
 
 KEEP_ACTIVE = "-"

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import Arrays, pack_json, pack_lines, unpack_json, unpack_lines
 from ..errors import NclError
-from ..storage import Arrays, pack_json, pack_lines, unpack_json, unpack_lines
+from .codes import dotted
 from .crosswalk import OTHER_SYSTEM, Equivalent, load_crosswalk
-from .spelling import dotted
 
 _LONGEST_SUFFIX = len(".XXXA")
 

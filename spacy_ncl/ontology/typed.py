@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
+from .codes import bare
 from .defaults import best_title
 from .families import default_leaf
-from .ranges import bare
 from .rules import Rules
 from .tree import Ontology
 

@@ -14,17 +14,17 @@ from spacy.util import minibatch
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, to_numpy
 
-from ..bundle import Bundle
 from ..comaid.objective import loss_and_gradient
 from ..comaid.wrapper import wrap
 from ..errors import NclError
 from ..feedback.attached import Feedback
 from ..feedback.pooling import MAX_LOSS, MIN_SPREAD, PoolingRule
 from ..link import CONFIDENT, NIL, Link
-from ..linker import MAX_CHARACTERS, Settings
+from ..linking.linker import MAX_CHARACTERS, Settings
 from ..mention import Mention
+from ..model.bundle import Bundle
+from ..model.runtime import limit_worker_threads
 from ..ontology.tree import Ontology
-from ..processes import limit_worker_threads
 from ..ranking.prior import CountPrior
 from . import checks, extension, registered  # noqa: F401  (`registered` fills spaCy's registries)
 from .context import link_spans

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from spacy.tokens import Span
 
 from ..link import Link
-from ..linker import MAX_CHARACTERS
+from ..linking.linker import MAX_CHARACTERS
 from ..mentions.abbreviations import Abbreviations
 from ..mentions.reading import history_before, with_history, with_side
 from ..text.assertion import weightiest

@@ -1,7 +1,10 @@
 """The `ncl_mentions` component."""
 
 import threading
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +13,18 @@ from spacy.pipeline import Pipe
 from spacy.tokens import Doc, Span
 from spacy.util import minibatch
 
-from ..bundle import BUNDLED, META, Bundle, locate
 from ..errors import NclError
 from ..mentions.abbreviations import Abbreviations
 from ..mentions.context import Place, assess
 from ..mentions.finder import Finder, Text
 from ..mentions.proposals import Wording
 from ..mentions.sentences import split_sentences
+from ..model.bundle import BUNDLED, META, Bundle, locate
 from .findings import Finding, read_finding, write_finding
-from .tokens import split_tokens
 
 LABEL = "PROBLEM"
+# Each split takes time in proportion to the Doc's length.
+_MOST_SPLITS = 500
 
 
 @Language.factory(
@@ -128,3 +132,22 @@ def _write_findings(doc: Doc, text: Text, found_words: dict[int, str]) -> None:
         own, earlier = text.text[ent.start_char : ent.end_char], read_finding(ent)
         words = found_words.get(ent.start_char) or (earlier and earlier.words) or text.abbreviations.expand(own)
         write_finding(ent, Finding(None if words == own else words, *assessment))
+
+
+def split_tokens(doc: Doc, offsets: Sequence[int]) -> None:
+    """Leaves a Doc alone if it has a parse or span groups, which a split would put out of step."""
+    if not offsets or doc.has_annotation("DEP") or any(doc.spans.values()):
+        return
+    starts = [token.idx for token in doc]
+    cuts = defaultdict(set)
+    for offset in offsets:
+        token = doc[bisect_right(starts, offset) - 1]
+        if token.idx < offset < token.idx + len(token) and not token.ent_type:
+            cuts[token.i].add(offset - token.idx)
+    if not cuts:
+        return
+    with doc.retokenize() as retokenizer:
+        for at in sorted(cuts)[:_MOST_SPLITS]:
+            token = doc[at]
+            parts = [token.text[start:end] for start, end in pairwise([0, *sorted(cuts[at]), len(token)])]
+            retokenizer.split(token, parts, heads=[(token, part) for part in range(len(parts))])

@@ -7,7 +7,6 @@ from typing import Any
 from spacy import registry
 from thinc.api import Model
 
-from ..bundle import Bundle, default_rewriter
 from ..candidates.combined import Combined
 from ..candidates.disck import DiscK
 from ..candidates.protocol import GeneratorFactory
@@ -16,6 +15,7 @@ from ..candidates.vectors import LearnedVectors
 from ..comaid.scoring import SHARED_WORDS
 from ..comaid.wrapper import wrap
 from ..errors import NclError
+from ..model.bundle import Bundle, default_rewriter
 from ..ranking.likelihood import LikelihoodRanker
 from ..ranking.prior import CountPrior, check_counts
 from ..ranking.protocol import RankerFactory

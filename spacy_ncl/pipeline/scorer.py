@@ -7,8 +7,8 @@ from spacy.scorer import PRFScore
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
+from ..evaluation.metrics import measure
 from ..link import NIL, Link
-from ..metrics import measure
 from .extension import read_link
 
 _RANKING_SCORES = ("accuracy", "category_accuracy", "mrr", "coverage")

@@ -8,14 +8,14 @@ from typing import Any
 
 from thinc.api import Model, get_torch_default_device
 
-from ..bundle import BUNDLED, Bundle, locate
 from ..comaid import weights
 from ..comaid.objective import Objective
 from ..comaid.settings import NetworkSettings
 from ..comaid.wrapper import network_of
 from ..errors import NclError
-from ..linker import Linker, Settings
-from ..processes import STEPS_BETWEEN_RELEASES, release_freed_memory
+from ..linking.linker import Linker, Settings
+from ..model.bundle import BUNDLED, Bundle, locate
+from ..model.runtime import STEPS_BETWEEN_RELEASES, release_freed_memory
 
 _STALE = (
     "COM-AID has been updated, so this model's ranker and calibration are stale and its confidences are unreliable. "

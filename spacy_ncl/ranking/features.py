@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..bundle import Bundle
 from ..candidates.protocol import EMPTY
 from ..candidates.vectors import VectorSpace
+from ..model.bundle import Bundle
 from ..ontology.families import MISSING
 from ..text.cues import Side
 from ..text.query import Batch

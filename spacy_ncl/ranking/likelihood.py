@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..bundle import Bundle
 from ..candidates.protocol import EMPTY, Proposals
 from ..comaid.scoring import Scorer, SharedWords
+from ..model.bundle import Bundle
 from ..text.query import Batch
 from .protocol import Ranking, softmax
 

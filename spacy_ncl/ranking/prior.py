@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..bundle import Bundle
 from ..errors import NclError
+from ..model.bundle import Bundle
 
 
 class CountPrior(NamedTuple):

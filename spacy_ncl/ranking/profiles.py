@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..bundle import Bundle
-from ..ragged import expand, look_up, run_starts, starts_of
+from ..arrays import expand, look_up, run_starts, starts_of
+from ..model.bundle import Bundle
 from ..text.query import Batch
 
 IN_TITLE = 1

@@ -5,9 +5,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..bundle import Bundle
+from ..arrays import first_occurrence
 from ..candidates.protocol import EMPTY, Proposals
-from ..ragged import first_occurrence
+from ..model.bundle import Bundle
 from ..text.query import Batch
 
 

@@ -1,4 +1,4 @@
-"""Any string to lower-case words, with shorthand spelled out."""
+"""Any string to words: English in lower case with its shorthand spelled out, other languages as they stand."""
 
 import re
 import unicodedata
@@ -39,6 +39,12 @@ _OF_THE_EAR = (
     "meniere",
 )
 _NOT_A_SIDE_BEFORE = frozenset(["spine", "s", "dopa", "wave", "chain", "1", "2", "3", "4", "5"])
+_BREAKS = ",;:()[]"
+_SIGNS = "+<>%"
+_PLAIN_TOKEN = re.compile(r"\d+\.\d+|[^\s.]+")
+# Marks in this block are accents, which people leave out. Other scripts' marks are vowels or tell words apart.
+_ACCENTS = range(0x300, 0x370)
+_WRITTEN_WITHOUT_SPACES = ("CJK", "HIRAGANA", "KATAKANA")
 
 
 class Normaliser:
@@ -89,3 +95,29 @@ def _fold(text: str) -> str:
         text = "".join(visible).translate(_PUNCTUATION)
     text = _OPTIONAL_PLURAL_OR_APOSTROPHE.sub("", " ".join(text.lower().split()))
     return _DETACHED_PREFIX.sub(lambda match: match[1] or match[2], text)
+
+
+class _Spacing(dict[int, str]):
+    """For `str.translate`: what each character becomes, so that spaces part the words."""
+
+    def __missing__(self, point: int) -> str:
+        char = chr(point)
+        category = unicodedata.category(char)
+        if point in _ACCENTS or category == "Cf":
+            spaced = ""
+        elif char in _BREAKS:
+            spaced = f" {BREAK} "
+        elif char in _SIGNS or unicodedata.name(char, "").startswith(_WRITTEN_WITHOUT_SPACES):
+            spaced = f" {char} "
+        else:
+            spaced = char if category[0] in "LMN" or char == "." else " "
+        return self.setdefault(point, spaced)
+
+
+_SPACING = _Spacing()
+
+
+def plain_words(text: str) -> list[str]:
+    """In capitals: every English rule is written in lower case, so none can take "no" or "os" for a cue."""
+    folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+    return _PLAIN_TOKEN.findall(folded.translate(_SPACING).upper())

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import run_starts
 from ..mention import Mention
-from ..ragged import run_starts
 from .cues import History, Side
 from .vocabulary import Vocabulary
 

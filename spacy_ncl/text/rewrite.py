@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..storage import Arrays
+from ..arrays import Arrays
 from . import cues
 from .assertion import assertion_of_history
 from .normalise import BREAK

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
-from ..storage import Arrays, unpack_json, unpack_lines
-from .normalise import Normaliser
-from .plain import plain_words
+from ..arrays import Arrays, unpack_json, unpack_lines
+from .normalise import Normaliser, plain_words
 
 UNKNOWN = -1
 ENGLISH = "en"

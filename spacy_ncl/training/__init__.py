@@ -1,1 +1,1 @@
-"""The steps that project.yml calls. Private."""
+"""Making models: the readers of sources, the shared parts, and a recipe for each way. Private."""

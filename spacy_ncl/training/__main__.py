@@ -6,13 +6,13 @@ Imports are deferred, so that a step loads only the libraries that it uses.
 import shutil
 from pathlib import Path
 
-from ..bundle import CARD, Bundle, locate
+from ..arrays import Arrays, arrays_from_bytes, arrays_to_bytes, replacing
 from ..errors import NclError
-from ..processes import use_gpu
-from ..sources.found import files_of, read_found
-from ..storage import Arrays, arrays_from_bytes, arrays_to_bytes, replacing
-from ..terminal import new_app, run
-from . import corpus
+from ..io.terminal import new_app, run
+from ..model.bundle import CARD, Bundle, locate
+from ..model.runtime import use_gpu
+from .parts import corpus
+from .sources.found import files_of, read_found
 
 app = new_app("The steps of the training workflow. Run them with `spacy project run`.")
 _PARTS = ("embeddings", "neighbours", "vectors", "disck")
@@ -30,7 +30,7 @@ def _found_files(work: Path, name: str) -> list[Path]:
 
 @app.command()
 def fetch(work: Path, manifest: Path, data: Path, system: str = "icd10cm") -> None:
-    from .fetch import fetch_sources
+    from .bundled.fetch import fetch_sources
 
     if system not in ("icd10cm", "icd9cm"):
         raise NclError(f"The variable system is '{system}'; set it to icd10cm or icd9cm.")
@@ -39,8 +39,8 @@ def fetch(work: Path, manifest: Path, data: Path, system: str = "icd10cm") -> No
 
 @app.command()
 def collect(work: Path, assets: Path, system: str = "icd10cm") -> None:
-    from .collect import collect
-    from .collect_icd9 import collect_icd9
+    from .bundled.collect import collect
+    from .bundled.collect_icd9 import collect_icd9
 
     if system == "icd9cm":
         collect_icd9(work / "sources", assets, work / "corpus")
@@ -50,7 +50,7 @@ def collect(work: Path, assets: Path, system: str = "icd10cm") -> None:
 
 @app.command()
 def prepare(work: Path, assets: Path, sides: str = "fold", seed: int = 0) -> None:
-    from .prepare import prepare
+    from .bundled.prepare import prepare
 
     if sides not in ("fold", "apart"):
         raise NclError(f"The variable sides is '{sides}'; set it to fold or apart.")
@@ -61,7 +61,7 @@ def prepare(work: Path, assets: Path, sides: str = "fold", seed: int = 0) -> Non
 
 @app.command()
 def pretrain(work: Path, width: int = 150, epochs: int = 10, seed: int = 0) -> None:
-    from .words import pretrain_words
+    from .parts.words import pretrain_words
 
     _save(work, pretrain_words(work / "prepared", width=width, epochs=epochs, seed=seed))
 
@@ -76,7 +76,7 @@ def vectors(
     seed: int = 0,
     gpu_id: int = -1,
 ) -> None:
-    from .vectors import VectorSettings, train_vectors
+    from .parts.vectors import VectorSettings, train_vectors
 
     use_gpu(gpu_id)
     settings = VectorSettings(steps=steps, width=width, gram_buckets=grams, pairs=pairs, seed=seed)
@@ -85,7 +85,7 @@ def vectors(
 
 @app.command()
 def disck(work: Path, mentions: int = 20_000, regularisation: float = 1.0, seed: int = 0) -> None:
-    from .disck import train_disck
+    from .parts.disck import train_disck
 
     _save(work, {"disck": train_disck(work / "prepared", mentions=mentions, regularisation=regularisation, seed=seed)})
 
@@ -100,9 +100,9 @@ def assemble(work: Path) -> None:
 
 @app.command()
 def ranker(work: Path, assets: Path, seed: int = 0) -> None:
-    from .knowledge import NOTE_WORDINGS
-    from .ranker import fit_ranker
-    from .ranker_sets import workflow_sets
+    from .bundled.knowledge import NOTE_WORDINGS
+    from .parts.ranker import fit_ranker
+    from .parts.ranker_sets import workflow_sets
 
     trained = Bundle.read(locate(str(work / "trained/model-last")))
     # They have ICD-10-CM codes, so the collect step translates them for ICD-9-CM.
@@ -112,7 +112,7 @@ def ranker(work: Path, assets: Path, seed: int = 0) -> None:
 
 @app.command()
 def evaluate(work: Path) -> None:
-    from .release import release
+    from .bundled.publish import release
 
     test = _found_files(work, "test")
     release(work / "model", work / "trained/model-last", test, work / "corpus", work / "pipeline", work / "report")
@@ -120,7 +120,7 @@ def evaluate(work: Path) -> None:
 
 @app.command()
 def bundle(work: Path, models: Path, docs: Path) -> None:
-    from .release import PLOT
+    from .bundled.publish import PLOT
 
     folder = locate(str(work / "pipeline"))
     model = Bundle.read(folder)
@@ -133,7 +133,7 @@ def bundle(work: Path, models: Path, docs: Path) -> None:
 
 @app.command()
 def crosswalk(work: Path, target: Path) -> None:
-    from .crosswalk import write_crosswalk
+    from .bundled.crosswalk import write_crosswalk
 
     write_crosswalk(work / "sources", target)
 
@@ -141,8 +141,8 @@ def crosswalk(work: Path, target: Path) -> None:
 @app.command()
 def refit(model: Path, dev: list[Path]) -> None:
     """Refits the ranker and calibration of a fine-tuned model or pipeline, in place, on `text, code` files."""
-    from .ranker import refit_ranker
-    from .ranker_sets import dev_sets
+    from .parts.ranker import refit_ranker
+    from .parts.ranker_sets import dev_sets
 
     folder = locate(str(model.absolute()))
     refit_ranker(Bundle.read(folder), dev_sets(dev)).write(folder)

@@ -18,7 +18,7 @@ def labelled_corpus(path: Path | None) -> Reader:
 
     def read(nlp: Language) -> Iterator[Example]:
         from ..errors import NclError
-        from ..sources.labelled import labelled_files, read_labelled
+        from ..io.labelled import labelled_files, read_labelled
 
         if path is None:
             raise NclError("The corpus has no path; give one with --paths.train and --paths.dev.")
@@ -34,9 +34,9 @@ def prepared_corpus(path: Path, vary: bool = True, seed: int = 0) -> Reader:
     """An endless stream of a prepared folder's aliases, for `max_epochs = -1`."""
 
     def read(nlp: Language) -> Iterator[Example]:
-        from ..bundle import Bundle
-        from . import corpus
-        from .variation import Variation
+        from ..model.bundle import Bundle
+        from .parts import corpus
+        from .parts.variation import Variation
 
         bundle = Bundle.read(Path(path) / corpus.MODEL)
         for words, family in Variation(Path(path), bundle, seed).stream(vary=vary, sort_by_length=True):

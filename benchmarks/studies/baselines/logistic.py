@@ -9,9 +9,9 @@ import numpy as np
 from sklearn.feature_extraction import FeatureHasher
 from sklearn.linear_model import LogisticRegression
 
-from spacy_ncl.bundle import Bundle
 from spacy_ncl.candidates.protocol import EMPTY, Proposals
 from spacy_ncl.candidates.tfidf import TfIdf
+from spacy_ncl.model.bundle import Bundle
 from spacy_ncl.text.query import Batch
 
 _NEGATIVES = 20

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spacy_ncl.bundle import Bundle
 from spacy_ncl.candidates.protocol import EMPTY, Proposals
+from spacy_ncl.model.bundle import Bundle
 from spacy_ncl.text.cues import mark_negated
 from spacy_ncl.text.query import Batch
-from spacy_ncl.training.corpus import Example
+from spacy_ncl.training.parts.corpus import Example
 
 
 class Names(NamedTuple):

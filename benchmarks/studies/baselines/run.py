@@ -6,12 +6,12 @@ from functools import partial
 
 import srsly
 
+from spacy_ncl.arrays import Arrays
 from spacy_ncl.candidates.protocol import Generator
-from spacy_ncl.linker import Linker, Settings
-from spacy_ncl.storage import Arrays
+from spacy_ncl.linking.linker import Linker, Settings
 from spacy_ncl.text.normalise import Normaliser
 from spacy_ncl.text.query import Batch
-from spacy_ncl.training import corpus
+from spacy_ncl.training.parts import corpus
 
 from ..ncl import PAPER, reference_model
 from ..stand_ins import NO_REWRITING, KeepOrder, rewriter_without

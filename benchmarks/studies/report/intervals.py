@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import wilcoxon
 
-from spacy_ncl.storage import Arrays
+from spacy_ncl.arrays import Arrays
 
 from ..rows import Rows
 

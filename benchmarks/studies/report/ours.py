@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from spacy_ncl.evaluation.metrics import calibration_error
 from spacy_ncl.link import CONFIDENT
-from spacy_ncl.metrics import calibration_error
 
 from ..ours import ABLATIONS, DEFAULT, SCISPACY
 from .intervals import Figures, accuracy

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from spacy_ncl.storage import replacing
+from spacy_ncl.arrays import replacing
 
 from .intervals import Estimate, Figures, coverage, reciprocal_rank
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from spacy_ncl.storage import Arrays
+from spacy_ncl.arrays import Arrays
 
 from ..workspace import Workspace
 from . import claims, disck, ncl, ours

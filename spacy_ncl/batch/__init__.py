@@ -1,0 +1,1 @@
+"""Coding whole tables and folders of notes. Private."""

@@ -1,0 +1,70 @@
+"""A note once a pipeline has found and linked its mentions."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from spacy.language import Language
+
+from ...io.note_reader import Note
+from ...link import Link
+
+_BATCH_NOTES = 128
+_BATCH_CHARACTERS = 100_000
+# spaCy's tokenizer takes quadratic time over a run without white space.
+_LONGEST_RUN = 200
+_LONG_RUN = re.compile(rf"(?<!\S)\S{{{_LONGEST_RUN + 1},}}")
+# Text from HL7 messages ends its lines so.
+_LONE_RETURN = re.compile(r"\r(?!\n)")
+
+
+class NoteMention(NamedTuple):
+    start: int
+    end: int
+    text: str
+    assertion: str
+    link: Link
+
+
+class CodedNote(NamedTuple):
+    note: Note
+    mentions: list[NoteMention]
+
+
+def code_notes(nlp: Language, notes: Iterable[Note]) -> Iterator[CodedNote]:
+    for batch in _batches(notes):
+        docs = nlp.pipe([_for_pipeline(note.text) for note in batch], batch_size=len(batch))
+        for note, doc in zip(batch, docs, strict=True):
+            found = ((ent.start_char, ent.end_char, ent._.ncl) for ent in doc.ents)
+            mentions = [
+                NoteMention(start, end, note.text[start:end], link.assertion or "present", link)
+                for start, end, link in found
+            ]
+            yield CodedNote(note, mentions)
+
+
+def _batches(notes: Iterable[Note]) -> Iterator[list[Note]]:
+    """Bounded in characters too, so that memory stays flat when notes are long."""
+    batch, characters = [], 0
+    for note in notes:
+        batch.append(note)
+        characters += len(note.text)
+        if len(batch) == _BATCH_NOTES or characters >= _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
+
+
+def _for_pipeline(text: str) -> str:
+    """Characters are only overwritten, so offsets into the result hold for the note."""
+    return _LONG_RUN.sub(_break_up, _LONE_RETURN.sub("\n", text))
+
+
+def _break_up(run: re.Match[str]) -> str:
+    """Overwrites a character of each stretch with a space, sparing words where it can."""
+    stretches = (run[0][at : at + _LONGEST_RUN] for at in range(0, len(run[0]), _LONGEST_RUN))
+    return "".join(
+        re.sub(r"[,;/|]|.$", " ", stretch, count=1) if len(stretch) == _LONGEST_RUN else stretch
+        for stretch in stretches
+    )

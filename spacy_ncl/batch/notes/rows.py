@@ -1,0 +1,57 @@
+"""Coded notes as JSON lines or CSV: a row for each mention, or a summary for each note."""
+
+import csv
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict
+from typing import Any, TextIO
+
+from ...model.bundle import Bundle
+from .coded import CodedNote
+from .summary import summarise
+
+_OWN_FIELDS = ("note_id", "patient_id", "start", "end", "text", "assertion")
+_LINK_FIELDS = (
+    *("code", "description", "confidence", "needs_review", "reason"),
+    *("additional", "defaulted", "system", "release"),
+)
+
+
+def write_mention_lines(notes: Iterable[CodedNote], stream: TextIO) -> None:
+    stream.writelines(json.dumps(row) + "\n" for row in _mention_rows(notes))
+
+
+def write_mention_csv(notes: Iterable[CodedNote], stream: TextIO, guard: Callable[[str], str]) -> None:
+    writer = csv.writer(stream)
+    writer.writerow(_OWN_FIELDS + _LINK_FIELDS)
+    writer.writerows([guard(_cell(value)) for value in row.values()] for row in _mention_rows(notes))
+
+
+def write_summaries(notes: Iterable[CodedNote], stream: TextIO, bundle: Bundle) -> None:
+    for coded in notes:
+        summary = summarise(coded, bundle)
+        row = {
+            "note_id": coded.note.id,
+            "patient_id": coded.note.patient_id,
+            **{section: list(map(asdict, entries)) for section, entries in summary.sections.items()},
+            "flags": [flag._asdict() for flag in summary.flags],
+            "system": bundle.ontology.system,
+            "release": bundle.ontology.release,
+        }
+        stream.write(json.dumps(row) + "\n")
+
+
+def _mention_rows(notes: Iterable[CodedNote]) -> Iterator[dict[str, Any]]:
+    for note, mentions in notes:
+        for mention in mentions:
+            own = (note.id, note.patient_id, mention.start, mention.end, mention.text, mention.assertion)
+            of_link = {name: getattr(mention.link, name) for name in _LINK_FIELDS}
+            yield dict(zip(_OWN_FIELDS, own, strict=True)) | of_link
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, tuple):
+        return "|".join(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else str(value)

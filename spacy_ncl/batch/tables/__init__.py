@@ -1,0 +1,1 @@
+"""Coding a column of a table. Reading and writing the table are in `io`."""

@@ -1,0 +1,103 @@
+"""A row's mention, with the age, sex and encounter as people type them."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ...errors import NclError
+from ...io.header import column_key
+from ...io.rows import Row, Table, as_text
+from ...mention import ENCOUNTERS, OLDEST, SEXES, Mention
+
+_UNKNOWN = frozenset(
+    ["", "-", "--", ".", "?", "\\n", "#n/a", "n/a", "na", "nan", "none", "null", "missing", "u", "unk", "unknown"]
+    + ["not known", "not recorded", "not specified", "not stated", "unspecified", "declined", "prefer not to say"]
+    + ["#value!", "#ref!", "#num!", "#name?", "#div/0!"]
+)
+_SEXES: dict[str, str | None] = {
+    **SEXES,
+    **dict.fromkeys(["woman", "girl"], "female"),
+    **dict.fromkeys(["man", "boy"], "male"),
+    **dict.fromkeys(["o", "x", "other", "nonbinary", "non-binary", "intersex", "indeterminate", "ambiguous"]),
+}
+_ENCOUNTERS = ENCOUNTERS | {"init": "initial", "subs": "subsequent", "sequelae": "sequela"}
+_PER_YEAR = {"y": 1, "m": 12, "w": 365.25 / 7, "d": 365.25}
+# De-identified exports give the oldest as ">89" or "90+".
+_AGE = re.compile(
+    r"(?:[>≥]=? ?(?=[89]\d))?((?:\d{1,5}(?:[.,]\d+)?|\.\d+)(?:e[+-]?\d\d?)?)(?:(?<=[89]\d)\+)?[ -]?"
+    r"(y(?:ears?|rs?|/?o|\.o\.)?|mo(?:nths?|s)?|w(?:eeks?|ks?)?|d(?:ays?)?)?(?:[ -]old)?"
+)
+
+
+class MentionColumns(NamedTuple):
+    """The columns that the user named. With no `text`, the input is plain lines."""
+
+    text: str | None
+    age: str | None
+    sex: str | None
+    encounter: str | None
+
+    @property
+    def named(self) -> list[str]:
+        return [name for name in self if name is not None]
+
+
+class MentionReader:
+    def __init__(self, table: Table, columns: MentionColumns) -> None:
+        self._table, self._columns = table, columns
+        self._text = 0 if columns.text is None else table.position(columns.text)
+        self._details = {
+            field: table.position(name) for field in _READERS if (name := getattr(columns, field)) is not None
+        }
+
+    def __call__(self, row: Row) -> Mention | None:
+        """None for a blank row."""
+        if row.is_blank:
+            return None
+        cell = row.cells[self._text]
+        text = "; ".join(map(as_text, cell)) if isinstance(cell, list) else as_text(cell)
+        return Mention(text, **{field: self._detail(row, field, place) for field, place in self._details.items()})
+
+    def check(self, row: Row) -> None:
+        for field, place in self._details.items():
+            self._detail(row, field, place)
+
+    def _detail(self, row: Row, field: str, place: int) -> Any:
+        typed = " ".join(as_text(row.cells[place]).lower().split())
+        # With no diagnosis the value is not needed, and the row may be one of totals.
+        if typed in _UNKNOWN or not as_text(row.cells[self._text]).strip():
+            return None
+        read, expected = _READERS[field]
+        try:
+            return read(typed)
+        except LookupError:
+            column = getattr(self._columns, field)
+            # Files that were joined repeat their header.
+            if column_key(typed) == column_key(column):
+                return None
+            # The value is patient data, so the message gives only its place.
+            raise NclError(
+                f"Row {row.number} of {self._table.name} has no {field} that can be read in the column {column}; "
+                f"write {expected}, or leave the cell blank."
+            ) from None
+
+
+def _read_age(typed: str) -> float:
+    if typed.replace(" ", "") in ("<1", "newborn"):
+        return 0
+    if match := _AGE.fullmatch(typed):
+        years = float(match[1].replace(",", ".")) / _PER_YEAR[(match[2] or "y")[0]]
+        if years < OLDEST + 1:
+            return years
+    raise LookupError
+
+
+def _read_encounter(typed: str) -> str:
+    return _ENCOUNTERS[typed.removesuffix(" encounter")]
+
+
+_READERS: dict[str, tuple[Callable[[str], Any], str]] = {
+    "age": (_read_age, f'years from 0 to {OLDEST}, or an age such as "6 months"'),
+    "sex": (_SEXES.__getitem__, "female, male, F, M, other or unknown"),
+    "encounter": (_read_encounter, "initial, subsequent or sequela, or their letters A, D or S"),
+}

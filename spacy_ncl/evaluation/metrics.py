@@ -1,0 +1,59 @@
+"""Measures of Links against accepted codes."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..link import CONFIDENT, NIL, Link
+from ..ontology.codes import ICD_SYSTEMS, bare
+
+_BINS = 10
+
+
+def rank_of(link: Link, accepted: Collection[str]) -> float:
+    """The place of the first accepted code among the candidates, from 1; infinite if there is none."""
+    spell = bare if link.system in ICD_SYSTEMS else str
+    codes = set(map(spell, accepted))
+    return next((place for place, each in enumerate(link.candidates, 1) if spell(each.code) in codes), np.inf)
+
+
+def measure(links: Sequence[Link], accepted: Sequence[Collection[str]]) -> dict[str, Any]:
+    """Rows labelled NIL count only towards `nil_abstained`. A measure of no rows is None."""
+    pairs = list(zip(links, accepted, strict=True))
+    coded = [(link, codes) for link, codes in pairs if NIL not in codes]
+    ranks = np.array([rank_of(link, codes) for link, codes in coded])
+    right = ranks == 1
+    confidences = np.array([link.confidence for link, _ in coded])
+    answered = np.array([link.code is not None for link, _ in coded], bool)
+    confident = answered & (confidences >= CONFIDENT)
+    return {
+        "rows": len(pairs),
+        "accuracy": _mean(right),
+        "category_accuracy": _mean([_in_category(link, codes) for link, codes in coded]),
+        "mrr": _mean(1 / ranks),
+        "coverage": _mean(np.isfinite(ranks)),
+        "answered": _mean(answered),
+        "answered_accuracy": _mean(right[answered]),
+        "confident": _mean(confident),
+        "confident_accuracy": _mean(right[confident]),
+        "calibration_error": calibration_error(confidences, right) if coded else None,
+        "nil_abstained": _mean([link.code is None for link, codes in pairs if NIL in codes]),
+    }
+
+
+def calibration_error(confidences: np.ndarray, right: np.ndarray) -> float:
+    """The expected calibration error over ten bins of equal width."""
+    bins = np.minimum((confidences * _BINS).astype(int), _BINS - 1)
+    return float(np.abs(np.bincount(bins, confidences - right)).sum() / len(right))
+
+
+def _in_category(link: Link, accepted: Collection[str]) -> bool:
+    if link.system not in ICD_SYSTEMS:
+        return rank_of(link, accepted) == 1
+    category = link.candidates[0].code.split(".")[0] if link.candidates else None
+    return category is not None and any(bare(code).startswith(category) for code in accepted)
+
+
+def _mean(values: Any) -> float | None:
+    return float(np.mean(values)) if len(values) else None

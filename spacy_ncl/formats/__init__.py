@@ -1,1 +1,0 @@
-"""Reading tables and notes, and writing tables. Knows nothing of codes or models."""

@@ -1,0 +1,1 @@
+"""Users' files in, and tables out. Knows nothing of codes or models. Private."""

@@ -1,0 +1,1 @@
+"""The linker that runs the stages, with its cache and its explanations. Private."""

@@ -1,0 +1,40 @@
+"""Looks up a model's aliases by the search terms that they hold, in any order."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..arrays import look_up, starts_of
+from ..model.bundle import Bundle
+from ..text.cues import mark_negated
+
+_MASK = (1 << 64) - 1
+
+
+class KnownTerms:
+    """A wording's key is the sum of a random number for each of its distinct terms."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self._vocabulary, profiles = bundle.vocabulary, bundle["profiles"]
+        numbers = np.random.default_rng(0).integers(1, _MASK, self._vocabulary.term_count, np.uint64)
+        families, terms = np.divmod(profiles["keys"].repeat(profiles["counts"]), self._vocabulary.term_count)
+        sizes = profiles["family_sizes"]
+        keys = np.zeros(int(sizes.sum()), np.uint64)
+        np.add.at(keys, starts_of(sizes)[families] + profiles["holders"], numbers[terms])
+        self._numbers, self._keys = numbers, np.unique(keys)
+
+    def terms(self, tokens: Iterable[str]) -> list[int]:
+        """Stop words are left out. An unknown word is -1, which no alias holds."""
+        ids = self._vocabulary.encode(list(tokens))
+        terms = self._vocabulary.terms[ids].tolist()
+        return [term for each, term in zip(ids, terms, strict=True) if term >= 0 or each < 0]
+
+    def key(self, term: int) -> int:
+        return int(self._numbers[term]) if term >= 0 else 1
+
+    def known(self, keys: Iterable[int]) -> list[bool]:
+        wanted = np.array([key & _MASK for key in keys], np.uint64)
+        return look_up(self._keys, wanted)[1].tolist()
+
+    def has_wording(self, words: list[str]) -> bool:
+        return self.known([sum(map(self.key, set(self.terms(mark_negated(words)))))])[0]

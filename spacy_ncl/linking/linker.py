@@ -1,0 +1,193 @@
+"""Strings to Links. Knows nothing of spaCy."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from ..candidates.protocol import EMPTY, GeneratorFactory
+from ..errors import NclError
+from ..link import Link
+from ..mention import Mention
+from ..model.bundle import Bundle, default_rewriter
+from ..model.runtime import limit_worker_threads
+from ..ontology.code_filter import CodeFilter
+from ..ontology.typed import find_typed_code
+from ..ranking.prior import CountPrior
+from ..ranking.protocol import RankerFactory, merge_answers, reweigh
+from ..text.assertion import Stated, stated_assertion
+from ..text.cues import History
+from ..text.normalise import BREAK
+from ..text.query import Batch, Query
+from ..text.rewrite import Rewriter
+from ..text.triggers import HISTORICAL
+from .known_terms import KnownTerms
+from .results import Ranked, Results
+from .stages import default_generator, default_ranker
+
+MAX_WORDS = 256
+MAX_CHARACTERS = 4096
+BATCH_SIZE = 256
+# With repeats in the input, several batches are read to find one batch of new mentions.
+_READ_AHEAD = 8
+
+
+class LinkCache:
+    """By exact mention. The least recently used go first."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._links: OrderedDict[str | Mention, Link] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def recall(self, mentions: Iterable[str | Mention]) -> dict[str | Mention, Link]:
+        with self._lock:
+            found = {each: self._links[each] for each in mentions if each in self._links}
+            for each in found:
+                self._links.move_to_end(each)
+        return found
+
+    def remember(self, links: Iterable[tuple[str | Mention, Link]]) -> None:
+        if self._size:
+            with self._lock:
+                # An over-long text costs nothing to refuse again, and could be of any size.
+                self._links.update((each, link) for each, link in links if link.reason != "too_long")
+                while len(self._links) > self._size:
+                    self._links.popitem(last=False)
+
+
+@dataclass(frozen=True)
+class Settings:
+    k: int = 20
+    threshold: float | None = None
+    include_codes: Sequence[str] | None = None
+    exclude_codes: Sequence[str] | None = None
+    cache_size: int = 50_000
+    rewriter: Callable[[Bundle], Rewriter] = default_rewriter
+    candidates: GeneratorFactory = default_generator
+    ranker: RankerFactory = default_ranker
+    prior: CountPrior | None = None
+
+
+class Linker:
+    """Safe to call from several threads."""
+
+    def __init__(self, bundle: Bundle, settings: Settings) -> None:
+        limit_worker_threads()
+        self.bundle, self.settings = bundle, settings
+        self._ontology, self._coder = bundle.ontology, bundle.coder
+        self._filter = CodeFilter(self._ontology, settings.include_codes, settings.exclude_codes)
+        self.rewriter = settings.rewriter(bundle)
+        self.generator = settings.candidates(bundle, self._filter.family_mask(bundle.families))
+        self.ranker = settings.ranker(bundle)
+        self.threshold = self.ranker.threshold if settings.threshold is None else settings.threshold
+        self._log_prior = settings.prior.log_weights(bundle) if settings.prior else None
+        self._cache = LinkCache(settings.cache_size)
+        self._results = Results(bundle, self.rewriter, self._filter, settings.k, self.threshold)
+
+    def link(self, mentions: Iterable[str | Mention]) -> Iterator[Link]:
+        stream, size = iter(mentions), BATCH_SIZE
+        while chunk := list(islice(stream, size)):
+            limit_worker_threads()
+            if not all(issubclass(kind, str | Mention) for kind in set(map(type, chunk))):
+                wrong = next(type(each).__name__ for each in chunk if not isinstance(each, str | Mention))
+                raise NclError(f"A mention must be a string, not {wrong}; use '' for a missing one.")
+            distinct = dict.fromkeys(chunk)
+            links = self._cache.recall(distinct)
+            new = [each for each in distinct if each not in links]
+            for start in range(0, len(new), BATCH_SIZE):
+                batch = new[start : start + BATCH_SIZE]
+                links.update(zip(batch, self._link_batch(batch), strict=True))
+            self._cache.remember((each, links[each]) for each in new)
+            size = min(BATCH_SIZE * len(chunk) // max(len(new), 1), BATCH_SIZE * _READ_AHEAD)
+            yield from map(links.__getitem__, chunk)
+
+    def allows(self, code: str) -> bool:
+        return self._filter.allows(code)
+
+    def parse(self, text: str, patient: Mention | None = None) -> Query | str:
+        """The query, or the reason why there is none."""
+        if len(text) > MAX_CHARACTERS:
+            return "too_long"
+        words = self.rewriter.normalise(text)
+        count = len(words) - words.count(BREAK)
+        if count > MAX_WORDS:
+            return "too_long"
+        if not count or not any(map(str.isalnum, text)):
+            return "empty"
+        stated = stated_assertion(text) if self.bundle.vocabulary.is_english else None
+        query = self.rewriter(words) if stated is None else self._asserted(words, stated)
+        return query if patient is None else query._replace(patient=patient)
+
+    def _asserted(self, words: list[str], stated: Stated) -> Query:
+        condition = self.rewriter.normalise(stated.condition)
+        # "Suspected child abuse" has a code of its own. "No appetite" has too, and is a finding and no denial.
+        if len(condition) == condition.count(BREAK) or self.bundle.stage(KnownTerms).has_wording(words):
+            query = self.rewriter(words)
+            return query if stated.denies_first else query._replace(assertion=stated.assertion)
+        query = self.rewriter(condition)
+        history = History.PERSONAL if stated.assertion == HISTORICAL else query.history
+        return query._replace(assertion=stated.assertion, history=history)
+
+    def rank(self, batch: Batch) -> Ranked:
+        depth = self.ranker.depth(self.settings.k)
+        pool = self.generator.propose(batch, depth)
+        probabilities, losses, support = self.ranker.rank(batch, pool)
+        families = pool.families
+        if self._log_prior is not None:
+            probabilities = reweigh(probabilities, self._log_prior[families])
+        if self.settings.k > depth:
+            # Candidates beyond the ranker's own are listed after them, with no confidence.
+            further = self.generator.propose(batch, self.settings.k).families
+            families = np.hstack([families, further])
+            probabilities = np.hstack([probabilities, np.zeros(further.shape)])
+            losses = np.hstack([losses, np.full(further.shape, np.nan)])
+            support = np.hstack([support, np.zeros(further.shape)])
+
+        answers = np.where(families == EMPTY, EMPTY, self._coder.answers(batch, families))
+        overruled = _rule_out_conflicts(answers, probabilities, families != EMPTY)
+        if self._filter.is_active:
+            distinct = np.unique(answers[answers != EMPTY]).tolist()
+            barred = [each for each in distinct if not self._filter.allows(self._coder.spell(each)[0])]
+            answers[np.isin(answers, barred)] = EMPTY
+        answers, probabilities, order = merge_answers(answers, probabilities)
+        kept = np.arange(len(batch))[:, None], order[:, : self.settings.k]
+        confidences = self.ranker.calibrate(probabilities[kept], support[kept][:, 0])
+        return Ranked(answers[kept], families[kept], confidences, losses[kept], overruled)
+
+    def _link_batch(self, mentions: list[str | Mention]) -> list[Link]:
+        rules = self.bundle.rules
+        texts = [each if isinstance(each, str) else each.text for each in mentions]
+        patients = [None if isinstance(each, str) else each for each in mentions]
+        typed = [
+            find_typed_code(text, self._ontology, rules) if len(text) <= MAX_CHARACTERS else None for text in texts
+        ]
+        parsed = [
+            self.parse(code.words if code else text, patient)
+            for text, code, patient in zip(texts, typed, patients, strict=True)
+        ]
+        queries = [each for each in parsed if isinstance(each, Query)]
+        results = self._results
+        ranked = iter(results.candidates(self.rank(Batch(queries, self.bundle.vocabulary))) if queries else ())
+        links = []
+        for text, code, query, patient in zip(texts, typed, parsed, patients, strict=True):
+            link = (
+                results.answer(text, query, *next(ranked)) if isinstance(query, Query) else results.abstain(text, query)
+            )
+            links.append(link if code is None or query == "too_long" else results.typed(code, link, patient))
+        return links
+
+
+def _rule_out_conflicts(answers: np.ndarray, probabilities: np.ndarray, proposed: np.ndarray) -> np.ndarray:
+    """Shares out the probability of candidates that do not fit the patient. Says for which rows the best was one."""
+    conflicts = proposed & (answers == EMPTY)
+    if not conflicts.any():
+        return np.zeros(len(answers), bool)
+    overruled = conflicts[np.arange(len(answers)), probabilities.argmax(1)]
+    # Only in part: where the words plainly name a code that cannot be, the runner-up is no more likely to be right.
+    probabilities /= np.maximum(1 - (probabilities * conflicts).sum(1, keepdims=True), 0.5)
+    probabilities[conflicts] = 0
+    return overruled

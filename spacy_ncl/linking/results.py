@@ -1,0 +1,148 @@
+"""From ranked answers, and typed codes, to Links."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..candidates.protocol import EMPTY
+from ..link import CONFIDENT, Candidate, Link
+from ..mention import Mention
+from ..model.bundle import Bundle
+from ..ontology.code_filter import CodeFilter
+from ..ontology.typed import TypedCode
+from ..text.assertion import assertion_of_title, stated_assertion
+from ..text.query import Query
+from ..text.rewrite import Rewriter
+from ..text.triggers import PRESENT
+
+_DIGITS = 3
+
+
+class Ranked(NamedTuple):
+    """For each query, its distinct answers, best first. A short row ends in EMPTY answers."""
+
+    answers: np.ndarray
+    families: np.ndarray
+    confidences: np.ndarray
+    losses: np.ndarray
+    # Whether the best answer for the words was ruled out by the patient's age or sex.
+    overruled: np.ndarray
+
+
+class Results:
+    def __init__(self, bundle: Bundle, rewriter: Rewriter, code_filter: CodeFilter, k: int, threshold: float) -> None:
+        self._ontology, self._coder, self._rules = bundle.ontology, bundle.coder, bundle.rules
+        self._is_english = bundle.vocabulary.is_english
+        self._rewriter, self._filter, self._k, self._threshold = rewriter, code_filter, k, threshold
+        # Most candidates have no confidence to speak of, so all Links can share one object for each such code.
+        self._unlikely = _Memo(lambda answer: Candidate(*self._coder.spell(answer), 0.0))
+
+    def candidates(self, ranked: Ranked) -> list[tuple[int, tuple[Candidate, ...], bool]]:
+        """For each query, its best answer, its candidates, and whether a better one was overruled."""
+        confidences, losses = ranked.confidences.round(_DIGITS), ranked.losses.round(_DIGITS)
+        filled = ranked.answers != EMPTY
+        flat = list(map(self._unlikely.__getitem__, ranked.answers[filled].tolist()))
+        confidences, losses = confidences[filled], losses[filled]
+        own = ((confidences > 0) | ~np.isnan(losses)).nonzero()[0]
+        for at, confidence, loss in zip(own.tolist(), confidences[own].tolist(), losses[own].tolist(), strict=True):
+            flat[at] = Candidate(flat[at].code, flat[at].description, confidence, loss if loss == loss else None)
+        ends = filled.sum(1).cumsum().tolist()
+        rows = (tuple(flat[start:end]) for start, end in zip([0, *ends], ends, strict=False))
+        return list(zip(ranked.answers[:, 0].tolist(), rows, ranked.overruled.tolist(), strict=True))
+
+    def answer(self, text: str, query: Query, answer: int, candidates: tuple[Candidate, ...], overruled: bool) -> Link:
+        rewritten = self._rewriter.spell_out(query)
+        if self._rules.is_no_diagnosis(text):
+            candidates = tuple(candidate._replace(confidence=0.0) for candidate in candidates)
+        if not candidates or candidates[0].confidence < self._threshold:
+            reason = "conflicts_with_patient" if overruled else "low_confidence" if candidates else "no_candidates"
+            return self.abstain(text, reason, rewritten, candidates, query.assertion)
+        code, description, confidence, _ = candidates[0]
+        details = self._coder.details(answer, query)
+        return Link(
+            text=text,
+            rewritten=rewritten,
+            code=code,
+            description=description,
+            billable=True,
+            ancestors=self._coder.ancestors(answer),
+            confidence=confidence,
+            candidates=candidates,
+            system=self._ontology.system,
+            release=self._ontology.release,
+            defaulted=details.defaulted,
+            additional=details.additional,
+            needs_review=confidence < CONFIDENT or details.overstates or overruled,
+            assertion=assertion_of_title(description) if query.assertion == PRESENT else query.assertion,
+        )
+
+    def abstain(
+        self,
+        text: str,
+        reason: str,
+        rewritten: str = "",
+        candidates: tuple[Candidate, ...] = (),
+        assertion: str | None = None,
+    ) -> Link:
+        return Link(
+            text=text,
+            rewritten=rewritten,
+            confidence=candidates[0].confidence if candidates else 0.0,
+            reason=reason,
+            candidates=candidates,
+            system=self._ontology.system,
+            release=self._ontology.release,
+            assertion=assertion,
+        )
+
+    def typed(self, typed: TypedCode, of_words: Link, patient: Mention | None) -> Link:
+        """The Link of a mention with a code in it, given the Link of the words beside the code."""
+        choices = [code for code in typed.choices if self._filter.allows(code)]
+        allowed = bool(choices)
+        if patient is not None:
+            choices = [code for code in choices if self._coder.patients.fits(self._ontology._require(code)[0], patient)]
+        stated = stated_assertion(of_words.text) if self._is_english else None
+        assertion = stated.assertion if stated else of_words.assertion or (PRESENT if self._is_english else None)
+        has_words = of_words.reason != "empty"
+        if has_words and typed.problem and (of_words.code in choices or typed.problem == "unknown_code"):
+            return replace(of_words, needs_review=True)
+        if not choices:
+            reason = "conflicts_with_patient" if allowed else "excluded_code" if typed.choices else "unknown_code"
+            return self.abstain(of_words.text, reason, typed.code, (), assertion)
+        # There is no evidence to calibrate here, so each reading of the text gets an equal share.
+        contradicted = of_words.code is not None and of_words.code not in typed.choices
+        readings = len(typed.choices) * (2 if contradicted or typed.problem == "ambiguous_code" else 1)
+        share = 0.0 if typed.problem == "unknown_code" else round(1 / readings, _DIGITS)
+        candidates = [Candidate(code, self._ontology[code].description, share) for code in choices[: self._k]]
+        if contradicted:
+            rival = of_words.candidates[0]
+            candidates.append(rival._replace(confidence=min(share, rival.confidence)))
+        shown = tuple(candidates[: self._k])
+        if share < self._threshold:
+            return self.abstain(of_words.text, typed.problem or "low_confidence", typed.code, shown, assertion)
+        concept = self._ontology[choices[0]]
+        return replace(
+            of_words,
+            rewritten=typed.code,
+            code=concept.code,
+            description=concept.description,
+            billable=True,
+            ancestors=concept.ancestors,
+            confidence=share,
+            reason=None,
+            candidates=shown,
+            defaulted=(),
+            additional=self._rules.companions(concept.code, of_words.rewritten.split()),
+            needs_review=contradicted or typed.problem is not None,
+            assertion=assertion,
+        )
+
+
+class _Memo(dict[int, Candidate]):
+    def __init__(self, make: Callable[[int], Candidate]) -> None:
+        self._make = make
+
+    def __missing__(self, answer: int) -> Candidate:
+        return self.setdefault(answer, self._make(answer))

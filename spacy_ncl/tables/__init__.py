@@ -1,1 +1,0 @@
-"""Coding a column of a table. Reading and writing the table are in `formats`."""

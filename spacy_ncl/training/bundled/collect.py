@@ -1,0 +1,97 @@
+"""The `collect` step for ICD-10-CM: which sources give aliases, in which order, and which may be bundled."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...io.labelled import read_labelled
+from ..sources import icd9
+from ..sources.alias import Alias
+from ..sources.archive import find_member
+from ..sources.attach import attach
+from ..sources.codes import nearest_code
+from ..sources.diseases import read_diseases
+from ..sources.drug_table import drug_aliases
+from ..sources.found import Found, cdc_file_of, files_of, read_found, terms_of
+from ..sources.index import Term
+from ..sources.index_entries import index_aliases
+from ..sources.lexicon import Entry, read_lexicon
+from ..sources.neoplasm_table import neoplasm_aliases
+from ..sources.order_file import short_title_aliases
+from ..sources.see import see_aliases
+from ..sources.tabular import check_code_list, read_tabular
+from .collected_aliases import Corpus
+from .collected_files import write_corpus
+
+
+def collect(sources: Path, lexicon: Path, target: Path) -> None:
+    """Read what `fetch_sources` found and the lexicon, and write the corpus files to `target`."""
+    found = read_found(sources)
+    corpus, entries = collect_icd10(found, lexicon)
+    shared = icd9.icd9_codes(Path(found["icd9_mappings"].path)) if "icd9_mappings" in found else []
+    write_corpus(corpus, entries, found, shared, target)
+
+
+def collect_icd10(found: dict[str, Found], lexicon: Path) -> tuple[Corpus, list[Entry]]:
+    tabular_path = Path(found["tabular"].path)
+    ontology, tabular_aliases = read_tabular(cdc_file_of(found, "tabular"))
+    if tabular_path.suffix == ".whl":
+        check_code_list(ontology, find_member(tabular_path, "code-list*.txt"))
+    print(f"ICD-10-CM {ontology.release}: {len(ontology):,} chapters, blocks and codes.", flush=True)
+    entries = list(read_lexicon(lexicon, ontology))
+    mappings = Path(found["icd9_mappings"].path) if "icd9_mappings" in found else None
+    gems = icd9.read_gems(mappings, ontology) if mappings else {}
+    index = terms_of(found, "index")
+
+    corpus = Corpus(ontology)
+    # Titles go in first, so that a wording repeated elsewhere is still known as a title.
+    corpus.add((alias for alias in tabular_aliases if alias.source == "title"), bundled=True)
+    corpus.add((Alias(text, entry.code, "lexicon") for entry in entries for text in entry.wordings), bundled=True)
+    corpus.add((alias for alias in tabular_aliases if alias.source == "inclusion"), bundled=True)
+    corpus.add_derived((alias for alias in tabular_aliases if alias.source == "cross_reference"), bundled=True)
+    if mappings:
+        corpus.add_derived(icd9.icd9_title_aliases(mappings, gems), bundled=True)
+    bundled = corpus.aliases()
+    _add_local_sources(corpus, found, index, gems)
+    if "disease_ontologies" in found:
+        _add_disease_ontologies(corpus, bundled, Path(found["disease_ontologies"].path), gems)
+    return corpus, entries
+
+
+def _add_local_sources(corpus: Corpus, found: dict[str, Found], index: list[Term], gems: dict[str, str]) -> None:
+    ontology, neoplasms, causes = corpus.ontology, terms_of(found, "neoplasm_table"), terms_of(found, "external_cause")
+    corpus.add(index_aliases(index, "index"), bundled=False)
+    labelled = list(labelled_aliases(files_of(found, "labelled")))
+    if unknown := sum(nearest_code(ontology, alias.code) is None for alias in labelled):
+        print(f"Leaving out {unknown:,} labelled rows whose code is not of ICD-10-CM.")
+    corpus.add(labelled, bundled=False)
+    corpus.add(neoplasm_aliases(neoplasms), bundled=False)
+    corpus.add(drug_aliases(terms_of(found, "drug_table")), bundled=False)
+    if "order_file" in found:
+        corpus.add(short_title_aliases(cdc_file_of(found, "order_file").member, ontology), bundled=False)
+    derived = [
+        *see_aliases(index, neoplasms, ontology),
+        *index_aliases(causes, "external_cause"),
+        *(alias._replace(source="external_cause") for alias in see_aliases(causes, [], ontology)),
+        *_icd9_labelled(files_of(found, "icd9_labelled"), gems),
+    ]
+    corpus.add_derived(derived, bundled=False)
+
+
+def _add_disease_ontologies(corpus: Corpus, bundled: list[Alias], wheel: Path, gems: dict[str, str]) -> None:
+    """Attach with every source, and again with those that may be bundled, to learn which links need the others."""
+    diseases = read_diseases(wheel)
+    attached = attach(diseases, corpus.aliases(), gems, corpus.ontology)
+    independent = set(attach(diseases, bundled, gems, corpus.ontology))
+    corpus.add((alias for alias in attached if alias in independent), bundled=True)
+    corpus.add(attached, bundled=False)
+
+
+def labelled_aliases(paths: list[Path]) -> Iterator[Alias]:
+    for path in paths:
+        yield from (Alias(row.text, code, "labelled") for row in read_labelled(path) for code in row.codes)
+
+
+def _icd9_labelled(paths: list[Path], gems: dict[str, str]) -> Iterator[Alias]:
+    for text, old, _ in labelled_aliases(paths):
+        if code := gems.get(old.upper().replace(".", "")):
+            yield Alias(text, code, "icd9_labelled")

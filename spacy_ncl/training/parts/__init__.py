@@ -1,0 +1,1 @@
+"""The parts that every way of making a model shares. Private."""

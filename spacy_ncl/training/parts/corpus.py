@@ -1,0 +1,41 @@
+"""The training examples that the `prepare` step leaves for the later ones."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import srsly
+
+from ...arrays import replacing
+
+NOT_A_DIAGNOSIS = -1
+MODEL = "model"
+EXAMPLES = "examples.jsonl"
+UNLABELLED = "unlabelled.txt"
+VARIATION = "variation.json"
+# The dev files, or held-out aliases where there are none.
+DEV = "dev"
+NOT_DIAGNOSES = "not_diagnoses.json"
+
+
+class Example(NamedTuple):
+    """Normalised words, their family, and how often to show them against the others."""
+
+    words: list[str]
+    family: int
+    source: str
+    bundled: bool
+    weight: float
+
+
+def write_examples(folder: Path, examples: Iterable[Example]) -> None:
+    with replacing(folder / EXAMPLES) as path:
+        srsly.write_jsonl(path, ([" ".join(example.words), *example[1:]] for example in examples))
+
+
+def read_examples(folder: Path) -> list[Example]:
+    return [Example(words.split(), *rest) for words, *rest in srsly.read_jsonl(folder / EXAMPLES)]
+
+
+def read_unlabelled(folder: Path) -> list[list[str]]:
+    return [line.split() for line in (folder / UNLABELLED).read_text("utf8").splitlines()]

@@ -1,0 +1,92 @@
+"""Aliases to training examples: normalised, given a family, and freed of contradictions."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ...model.bundle import Bundle
+from ...ontology.families import Families
+from ...text.cues import SIDE_WORDS, drop_filler, mark_negated
+from ...text.normalise import BREAK, Normaliser
+from .corpus import NOT_A_DIAGNOSIS, Example
+from .sites import SiteFinder
+
+# Each source's say where two give one wording to different codes (lower wins), and its weight in training.
+SOURCES = {
+    "title": (0, 1.0),
+    "lexicon": (1, 3.0),
+    "labelled": (1, 3.0),
+    "inclusion": (2, 1.5),
+    "synonym": (2, 1.0),
+    "category_title": (3, 1.5),
+    "index": (3, 0.8),
+    "short_title": (3, 0.3),
+    "cross_reference": (4, 1.0),
+    "neoplasm_table": (4, 0.5),
+    "drug_table": (4, 0.3),
+    "external_cause": (4, 0.3),
+    "index_see": (5, 0.5),
+    "icd9_labelled": (5, 1.0),
+    "icd9_title": (5, 0.7),
+    "icd10_labelled": (4, 1.5),
+    "icd10_term": (5, 0.8),
+    "icd10_title": (5, 0.4),
+    "icd10_index": (6, 0.4),
+    "ontology": (6, 0.8),
+    "umls": (6, 0.8),
+    "ontology_child": (7, 0.4),
+    "not_a_diagnosis": (8, 4.0),
+    "other_name": (8, 0.4),
+}
+_ORDER_FREE = frozenset([BREAK, "of", "the", "nos", "unspecified", "in"])
+_LONGEST = 40
+
+
+def label_aliases(
+    aliases: Iterable[Mapping[str, Any]], normalise: Normaliser, bundle: Bundle, frequencies: Mapping[int, int]
+) -> list[Example]:
+    families, find_site = bundle.families, SiteFinder(bundle.ontology, bundle.families)
+    by_wording: dict[frozenset[str], list[Example]] = defaultdict(list)
+    for alias in aliases:
+        written = normalise(alias["text"])[:_LONGEST]
+        words = drop_filler(written)
+        # A query would lose the filler, and "new onset angina" must not become a second code for "angina".
+        if set(written) - set(words) - {BREAK} and alias["source"] not in ("title", "labelled"):
+            continue
+        tokens = frozenset(mark_negated(words))
+        family = NOT_A_DIAGNOSIS if alias["code"] is None else families.find(alias["code"], tokens)
+        if family is None or not tokens:
+            continue
+        source = alias["source"]
+        if source != "title":
+            family = find_site(family, tokens)
+        if source == "title" and not families.is_complete(alias["code"]):
+            source = "category_title"
+        weight = SOURCES[source][1] * (1 + frequencies.get(family, 0) ** 2 / 12)
+        by_wording[wording_key(words)].append(Example(words, family, source, alias["bundled"], weight))
+    return _merge_sides([example for rivals in by_wording.values() for example in _winners(rivals)], families)
+
+
+def wording_key(words: list[str]) -> frozenset[str]:
+    """Equal for wordings that differ only in order, plurals and words that say nothing."""
+    return (
+        frozenset([token.removesuffix("s") if len(token) > 4 else token for token in mark_negated(words)]) - _ORDER_FREE
+    )
+
+
+def _winners(rivals: list[Example]) -> list[Example]:
+    say = min(SOURCES[example.source][0] for example in rivals)
+    winners = {example.family for example in rivals if SOURCES[example.source][0] == say}
+    return [example for example in rivals if example.family in winners]
+
+
+def _merge_sides(examples: list[Example], families: Families) -> list[Example]:
+    """Keep one of each wording, and let a family's right and left wordings share one weight."""
+    kept: dict[tuple[int, str], Example] = {}
+    for example in sorted(examples, key=lambda example: (not example.bundled, SOURCES[example.source][0])):
+        sided = example.family != NOT_A_DIAGNOSIS and families.sided[example.family]
+        words = ("right" if sided and word in SIDE_WORDS else word for word in example.words if word != BREAK)
+        key = example.family, " ".join(words)
+        first = kept.setdefault(key, example)
+        kept[key] = first._replace(weight=max(first.weight, example.weight))
+    return sorted(kept.values(), key=lambda example: example.family)

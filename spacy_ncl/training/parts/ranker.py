@@ -1,0 +1,203 @@
+"""The `ranker` and `refit` steps: the final ranker, COM-AID's weight in it, calibration and the threshold."""
+
+from collections.abc import Sequence
+from zlib import crc32
+
+import numpy as np
+import torch
+from scipy.optimize import minimize
+from sklearn.linear_model import LogisticRegression
+
+from ...arrays import Arrays
+from ...candidates.combined import Combined
+from ...candidates.protocol import EMPTY
+from ...comaid.scoring import Scorer
+from ...errors import NclError
+from ...link import CONFIDENT, NIL
+from ...linking.stages import GENERATORS
+from ...model.bundle import Bundle, default_rewriter
+from ...ontology.codes import bare
+from ...ranking import learned
+from ...ranking.features import FEATURES, Features
+from ...ranking.learned import calibrate, evidence, logit
+from ...ranking.protocol import merge_answers, reweigh
+from ...text.query import Batch
+from .ranker_sets import RankerSet
+
+_FOLDS = 5
+_HIDDEN = 32
+_STEPS = 1500
+_DECAY = 6e-5
+# The power of the network's probability, and the weight of the "vector" feature, chosen for accuracy on dev.
+# Fitted by likelihood, the network leans towards the vague codes that loose labels reward.
+_BLEND = (0.65, 4.0)
+_FEWEST_ROWS = 10
+# The threshold abstains on this share of text that is no diagnosis, as long as it stays within the bounds.
+_NIL_SHARE = 0.9
+_THRESHOLD_BOUNDS = (0.2, 0.4)
+_NIL_WEIGHT = 0.3
+# Dev errors shaped the rules, so dev flatters the model. The highest confidence is lowered until the answers that
+# need no review are right this often there, or are down to this share of all.
+_SURE_PRECISION, _SURE_SHARE = 0.955, 0.37
+_CEILINGS = np.linspace(1, 0.97, 61)
+
+
+class _Pools:
+    """Labelled mentions with their candidates."""
+
+    def __init__(self, bundle: Bundle, sets: Sequence[RankerSet]) -> None:
+        self._bundle, self.names = bundle, [each.name for each in sets]
+        rewriter = default_rewriter(bundle)
+        parsed = [
+            (at, row, rewriter(rewriter.normalise(row.text))) for at, each in enumerate(sets) for row in each.rows
+        ]
+        parsed = [each for each in parsed if each[2].ids]
+        self.sets = np.array([at for at, _, _ in parsed], np.int64)
+        self.is_nil = np.array([NIL in row.codes for _, row, _ in parsed], bool)
+        self.calibrates = np.array([each.calibrates for each in sets], bool)[self.sets] & ~self.is_nil
+        if self.calibrates.sum() < _FEWEST_ROWS:
+            raise NclError(f"The ranker needs {_FEWEST_ROWS} or more labelled rows; give it more dev files.")
+        self.weights = np.array([each.weight for each in sets])[self.sets]
+        self.batch = Batch([query for _, _, query in parsed], bundle.vocabulary)
+        generator = Combined(bundle, np.ones(len(bundle.families), bool), generators=GENERATORS)
+        self.families = generator.propose(self.batch, learned.POOL).families
+        self.features = Features(bundle)(self.batch, self.families)
+        self.answers = np.where(self.families == EMPTY, EMPTY, bundle.coder.answers(self.batch, self.families))
+        is_custom = bundle.ontology._is_custom
+        spell = str if is_custom else bare
+        self.right = np.array(
+            [
+                [answer != EMPTY and spell(bundle.coder.spell(answer)[0]) in accepted for answer in answers]
+                for answers, accepted in zip(
+                    self.answers.tolist(), (set(map(spell, p[1].codes)) for p in parsed), strict=True
+                )
+            ]
+        )
+        # Rows of one category stay in one fold, since near-copies of a row would flatter the estimate.
+        kin = (row.text if NIL in row.codes else row.codes[0][: None if is_custom else 3] for _, row, _ in parsed)
+        self.folds = np.array([crc32(each.encode()) % _FOLDS for each in kin])
+
+    def probabilities(self, weights: Arrays, rows: np.ndarray) -> np.ndarray:
+        return learned.first_probabilities(weights, self.features[:, rows], self.families[rows])
+
+    def losses(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        concepts = self._bundle.families.rows[self.families[rows[:, None], columns]]
+        return self._bundle.stage(Scorer).losses([self.batch.queries[row].ids for row in rows], concepts)
+
+    def best(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The best code's probability, whether it is right, and its evidence."""
+        _, merged, order = merge_answers(self.answers, probabilities)
+        cells = np.arange(len(order)), order[:, 0]
+        return merged[cells], self.right[cells], evidence(self.features[:, cells[0], cells[1]]).T
+
+    def report(self, title: str, probabilities: np.ndarray) -> None:
+        right = self.best(probabilities)[1]
+        masks = ((name, (self.sets == at) & ~self.is_nil) for at, name in enumerate(self.names))
+        print(f"{title}: " + ", ".join(f"{name} {right[mask].mean():.3f}" for name, mask in masks if mask.any()))
+
+
+def fit_ranker(bundle: Bundle, sets: Sequence[RankerSet], *, seed: int, steps: int = _STEPS) -> Bundle:
+    """What follows the network is fitted on its cross-validated output, and the accuracies printed are of that too."""
+    pools = _Pools(bundle, sets)
+    probabilities = np.zeros(pools.families.shape)
+    for fold in range(_FOLDS):
+        held = pools.folds == fold
+        probabilities[held] = pools.probabilities(_fit_network(pools, ~held, seed, steps), held)
+    network = _fit_network(pools, np.ones(len(probabilities), bool), seed, steps)
+    return _finish(bundle, pools, network, probabilities, threshold=_THRESHOLD_BOUNDS[0])
+
+
+def refit_ranker(bundle: Bundle, sets: Sequence[RankerSet]) -> Bundle:
+    """After fine-tuning. The network does not read COM-AID, so it is kept, and a small dev set is enough."""
+    pools, network = _Pools(bundle, sets), bundle["ranker"]
+    probabilities = pools.probabilities(network, np.ones(len(pools.sets), bool))
+    return _finish(bundle, pools, network, probabilities, threshold=float(network["threshold"][0]))
+
+
+def _finish(bundle: Bundle, pools: _Pools, network: Arrays, probabilities: np.ndarray, threshold: float) -> Bundle:
+    pools.report("Accuracy without COM-AID", probabilities)
+    rows, columns = learned.close_calls(probabilities, every_row=bool(bundle.meta.get("fine_tuned")))
+    comaid = np.array([1.0, 0.0])
+    if len(rows):
+        cells, losses = (rows[:, None], columns), pools.losses(rows, columns)
+        # COM-AID has trained on the varied aliases, so they would overrate it.
+        unseen = pools.calibrates[rows, None]
+        comaid = _fit_comaid(probabilities[cells], losses, pools.right[cells] & unseen)
+        probabilities[cells] = reweigh(probabilities[cells], -comaid[1] * losses, comaid[0])
+    pools.report("Accuracy with COM-AID", probabilities)
+
+    best, right, seen = pools.best(probabilities)
+    slope, support, intercept = _fit_calibration(best, seen, right, pools.calibrates + _NIL_WEIGHT * pools.is_nil)
+    confidences = calibrate(best[:, None], seen @ support, slope, intercept, 1)[:, 0]
+    ceiling = _fit_ceiling(confidences[pools.calibrates], right[pools.calibrates])
+    if pools.is_nil.any():
+        of_nil = ceiling * confidences[pools.is_nil]
+        threshold = round(float(np.clip(np.quantile(of_nil, _NIL_SHARE), *_THRESHOLD_BOUNDS)), 2)
+    print(f"COM-AID ran on {len(rows) / len(best):.0%} of rows, with weight {comaid[1]:.2f}; threshold {threshold}")
+    calibration = {"calibration": np.array([slope, intercept, ceiling]), "evidence": support}
+    weights = {**network, **calibration, "comaid": comaid, "threshold": np.array([threshold])}
+    return bundle.replace({"ranker": weights}, stale=False, threshold=threshold, metrics=None)
+
+
+def _fit_network(pools: _Pools, rows: np.ndarray, seed: int, steps: int) -> Arrays:
+    """A softmax over the candidates and "none of them", whose logit is 0."""
+    generator = torch.Generator().manual_seed(seed)
+    features = torch.from_numpy(pools.features[:, rows].transpose(1, 2, 0).astype(np.float32, order="C"))
+    empty, right = torch.from_numpy(pools.families[rows] == EMPTY), torch.from_numpy(pools.right[rows])
+    right = torch.cat([right, ~right.any(1, keepdim=True)], 1)
+    importance = torch.from_numpy(pools.weights[rows]).float()
+    weights = {
+        "hidden": torch.randn(len(FEATURES), _HIDDEN, generator=generator) * 0.1,
+        "hidden_bias": torch.zeros(_HIDDEN),
+        "output": torch.randn(_HIDDEN, generator=generator) * 0.1,
+        "direct": torch.zeros(len(FEATURES)),
+        "bias": torch.zeros(1),
+    }
+    optimiser = torch.optim.Adam([each.requires_grad_() for each in weights.values()], lr=0.03)
+    for step in range(steps):
+        optimiser.param_groups[0]["lr"] = 0.03 * (1 - step / steps)
+        chosen = torch.randint(len(features), (256,), generator=generator)
+        x = features[chosen]
+        logits = torch.relu(x @ weights["hidden"] + weights["hidden_bias"]) @ weights["output"]
+        logits = (logits + x @ weights["direct"] + weights["bias"]).masked_fill(empty[chosen], -1e4)
+        log_shares = torch.nn.functional.pad(logits, (0, 1)).log_softmax(1)
+        loss = -(log_shares.masked_fill(~right[chosen], -1e4).logsumexp(1) * importance[chosen]).mean()
+        penalty = 10 * (weights["hidden"].square().sum() + weights["output"].square().sum())
+        optimiser.zero_grad()
+        (loss + _DECAY * (penalty + weights["direct"].square().sum())).backward()
+        optimiser.step()
+    return {name: each.detach().double().numpy() for name, each in weights.items()} | {"blend": np.array(_BLEND)}
+
+
+def _fit_comaid(probabilities: np.ndarray, losses: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The power of the network's probability, and the weight of COM-AID's loss."""
+    winnable = right.any(1)
+
+    def cost(parameters: np.ndarray) -> float:
+        mixed = reweigh(probabilities[winnable], -parameters[1] * losses[winnable], parameters[0])
+        drift = (parameters[0] - 1) ** 2 + parameters[1] ** 2
+        return float(drift - np.log((mixed * right[winnable]).sum(1).clip(1e-9)).sum())
+
+    return minimize(cost, np.array([1.0, 0.1]), bounds=[(0.05, 3), (0, 3)]).x
+
+
+def _fit_calibration(
+    best: np.ndarray, seen: np.ndarray, right: np.ndarray, weights: np.ndarray
+) -> tuple[float, np.ndarray, float]:
+    """The slope, the weights of the evidence, and the intercept."""
+    # A few rows on the diagonal keep the fit sound when every row is right, or every row wrong.
+    best, right = np.append(best, [0.2] * 5 + [0.8] * 5), np.append(right, [True] + [False] * 5 + [True] * 4)
+    seen = np.vstack([seen, np.tile(np.average(seen, 0, weights), (10, 1))])
+    model = LogisticRegression(C=10, max_iter=1000)
+    model.fit(np.column_stack([logit(best), seen]), right, sample_weight=np.append(weights, np.ones(10)))
+    return max(model.coef_[0, 0], 0.1), model.coef_[0, 1:], model.intercept_[0]
+
+
+def _fit_ceiling(confidences: np.ndarray, right: np.ndarray) -> float:
+    for ceiling in _CEILINGS:
+        sure = ceiling * confidences >= CONFIDENT
+        precision = right[sure].sum() / max(sure.sum(), 1)
+        if precision >= _SURE_PRECISION or sure.mean() <= _SURE_SHARE:
+            break
+    print(f"With a ceiling of {ceiling:.3f}, {sure.mean():.1%} of rows need no review and {precision:.1%} are right")
+    return float(ceiling)

@@ -1,0 +1,128 @@
+"""The before-and-after check that a retrained model must pass."""
+
+import random
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...link import Candidate
+from ...linking.linker import Linker, Settings
+from ...model.bundle import Bundle
+from ..parts.corpus import NOT_A_DIAGNOSIS, Example
+from .known import still_true
+from .lessons import Answer, family_of
+from .rehearsal import exposures, is_reserved, make_varier
+
+# A text with the family that it should be linked to.
+Probe = tuple[str, int]
+
+_MOST_PROBES = 2000
+_LEAST_LEARNED = 0.7
+_FAIR_GUESS = 0.5
+_FEWEST_GUESSES = 20
+_LEAST_PLAUSIBLE = 1 / 3
+_LOSS_IN_GENERAL = 0.01
+_LOSS_NEARBY = 0.02
+_LOSS_OF_ABSTENTIONS = 0.03
+
+
+class Comparison(NamedTuple):
+    """How many rows of one kind are right before and after, and how many have to be."""
+
+    title: str
+    rows: int
+    before: int
+    after: int
+    needed: int
+
+    @property
+    def holds(self) -> bool:
+        return self.after >= self.needed
+
+
+def check_taught(base: Bundle, new: Bundle, taught: Mapping[Answer, Example], seed: int) -> Comparison:
+    probes = _probes_of(taught, seed)
+    before, after = (int(_right(each, probes).sum()) for each in (base, new))
+    needed = max(_less(before, _LOSS_IN_GENERAL, len(probes)), round(_LEAST_LEARNED * len(probes)))
+    return Comparison("Answers that it was taught", len(probes), before, after, needed)
+
+
+def check_held_out(base: Bundle, trial: Bundle, held_out: Mapping[Answer, Example], seed: int) -> Comparison:
+    """The rows are few, so a fall counts only beyond two standard errors of the rows that changed."""
+    probes = _probes_of(held_out, seed)
+    before, after = _right(base, probes), _right(trial, probes)
+    needed = max(0, int(before.sum()) - int(2 * (before != after).sum() ** 0.5))
+    title = "Answers kept from a trial run"
+    return Comparison(title, len(probes), int(before.sum()), int(after.sum()), needed)
+
+
+def check_plausible(base: Bundle, new: Bundle, taught: Mapping[Answer, Example], seed: int) -> list[Comparison]:
+    """A model learns nonsense as readily as sense. But real corrections seldom leave a fair guess's categories."""
+    texts = [text for text, family in _probes_of(taught, seed) if family != NOT_A_DIAGNOSIS]
+    pairs = zip(base.stage(_linker).link(texts), new.stage(_linker).link(texts), strict=True)
+    stayed = [
+        not _categories(after.candidates[:1]).isdisjoint(_categories(before.candidates))
+        for before, after in pairs
+        if before.confidence >= _FAIR_GUESS
+    ]
+    rows, title = len(stayed), "Fair guesses that stay in a candidate's category"
+    comparison = Comparison(title, rows, rows, sum(stayed), int(_LEAST_PLAUSIBLE * rows))
+    return [comparison] if rows >= _FEWEST_GUESSES else []
+
+
+def check_memory(base: Bundle, new: Bundle, lessons: Sequence[Example], seed: int) -> list[Comparison]:
+    """On wordings that were not rehearsed. They are reworded, since the index would find an alias whatever was lost."""
+    rng, known = random.Random(seed), still_true(base, lessons)
+    reserved, varier = list(filter(is_reserved, known)), make_varier(base, known, seed)
+    is_coded = np.array([example.family != NOT_A_DIAGNOSIS for example in reserved], bool)
+    weights = np.array([example.weight for example in reserved])
+
+    def reworded(example: Example) -> Probe:
+        words, family = example.words, example.family
+        if family == NOT_A_DIAGNOSIS:
+            # Alone, it would be answered from the list of non-diagnoses.
+            return " ".join([*words, rng.choice(["today", "noted", "daily"])]), family
+        for _ in range(10):
+            words, family = varier.vary(example)
+            if set(words) != set(example.words):
+                break
+        return " ".join(words), family
+
+    kinds = [
+        ("Known wordings in general", weights * is_coded, _LOSS_IN_GENERAL),
+        ("Known wordings near the answers", exposures(base, reserved, lessons) * is_coded, _LOSS_NEARBY),
+        ("Text that must get no code", weights * ~is_coded, _LOSS_OF_ABSTENTIONS),
+    ]
+    comparisons = []
+    for title, chances, loss in kinds:
+        if chances.any():
+            count = min(_MOST_PROBES, int(np.count_nonzero(chances)))
+            probes = list(map(reworded, rng.choices(reserved, chances.tolist(), k=count)))
+            before, after = (int(_right(each, probes).sum()) for each in (base, new))
+            comparisons.append(Comparison(title, count, before, after, _less(before, loss, count)))
+    return comparisons
+
+
+def _less(right: int, share: float, rows: int) -> int:
+    """One row may always go, as two answers can contradict each other."""
+    return right - max(1, int(share * rows))
+
+
+def _probes_of(answers: Mapping[Answer, Example], seed: int) -> list[Probe]:
+    probes = [(text, lesson.family) for (text, _), lesson in answers.items()]
+    return random.Random(seed).sample(probes, min(len(probes), _MOST_PROBES))
+
+
+def _right(bundle: Bundle, probes: Sequence[Probe]) -> np.ndarray:
+    """An abstention is right only on what is no diagnosis. Side and extension come from rules, and are not judged."""
+    links = bundle.stage(_linker).link(text for text, _ in probes)
+    return np.array([family_of(bundle, link.code) for link in links]) == [family for _, family in probes]
+
+
+def _categories(candidates: Sequence[Candidate]) -> set[str]:
+    return {candidate.code.split(".")[0] for candidate in candidates}
+
+
+def _linker(bundle: Bundle) -> Linker:
+    return Linker(bundle, Settings(cache_size=0))
