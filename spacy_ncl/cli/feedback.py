@@ -11,7 +11,7 @@ from ..arrays import replacing
 from ..errors import NclError
 from ..feedback.answers import reviewer_name
 from ..feedback.retrained import MODEL, REPORT
-from ..feedback.review.controller import ENOUGH_ANSWERS, Controller
+from ..feedback.review.controller import MIN_ANSWERS, Controller
 from ..feedback.review.sheets import export_rows, import_answers, write_rows
 from ..feedback.store import Store
 from ..io.terminal import new_app
@@ -72,7 +72,7 @@ def import_(
 @app.command()
 def retrain(
     store: StoreArgument,
-    min_answers: MinAnswersOption = ENOUGH_ANSWERS,
+    min_answers: MinAnswersOption = MIN_ANSWERS,
     seed: Annotated[int, typer.Option(min=0, help="The random seed.")] = 0,
     model: ModelOption = DEFAULT_MODEL,
 ) -> None:

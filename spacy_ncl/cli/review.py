@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ..feedback.review.controller import ENOUGH_ANSWERS, Controller
-from ..feedback.review.job import RetrainingJob
+from ..feedback.review.controller import MIN_ANSWERS, Controller, RetrainingJob
 from ..feedback.review.server import serve
 from ..linking.linker import Linker, Settings
 from ..model.bundle import Bundle, locate
@@ -16,7 +15,7 @@ from .options import DEFAULT_MODEL, ModelOption
 def review(
     store: StoreArgument,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1; 0 takes a free one.")] = 8642,
-    min_answers: MinAnswersOption = ENOUGH_ANSWERS,
+    min_answers: MinAnswersOption = MIN_ANSWERS,
     model: ModelOption = DEFAULT_MODEL,
 ) -> None:
     """Serve the page on which people answer the links in a feedback store."""

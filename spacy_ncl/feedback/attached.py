@@ -1,4 +1,4 @@
-"""Linking with a store attached: its answers hold, its model is used, and doubtful links go into it."""
+"""Linking with a store attached: its answers apply, its model is used, and uncertain links are pooled."""
 
 import os
 import sqlite3
@@ -15,39 +15,39 @@ from ..link import Link
 from ..linking.linker import MAX_CHARACTERS, Linker
 from ..mention import Mention
 from ..model.bundle import Bundle
-from .answers import Verdict, decided_since, latest_revision, verdict_of
-from .held import with_answer
-from .pooling import PoolingRule, Sighting, pool
+from .answers import Consensus, changed_since, consensus_of, latest_revision
+from .overrides import with_answer
+from .pooling import PoolingRule, UncertainLink, pool
 from .retrained import MODEL, fingerprint, numbered_folder, promoted_models
 from .store import Store, StoreUnavailable
 from .wording import wording_key
 
 Context = tuple[str, str] | None
 _MENTIONS_PER_COMMIT = 1024
-_LONGEST_BACKLOG = 10_000
+_MAX_BACKLOG = 10_000
 # Seconds to wait for a lock. A store that has just failed is not waited for again.
-_PATIENCE, _PATIENCE_AFTER_FAULT = 5.0, 0.01
+_TIMEOUT, _TIMEOUT_AFTER_FAULT = 5.0, 0.01
 
 
 class Feedback:
-    """Once it is made, nothing that befalls the store stops linking. Safe to call from several threads."""
+    """Once it is made, no fault of the store stops linking. Safe to call from several threads."""
 
     def __init__(self, path: str | os.PathLike[str], rule: PoolingRule, *, context: int = 0) -> None:
         if not isinstance(path, str | os.PathLike):
             raise NclError(f"A feedback store is named by a path, not by {type(path).__name__}; give a file's name.")
         self._store, self._rule, self.context = Store(path, create=True), rule, context
-        self._start_afresh()
+        self._reset()
         try:
-            with self._store.reading(_PATIENCE):
+            with self._store.reading(_TIMEOUT):
                 pass
         except StoreUnavailable as error:
-            self._note_fault("read", error)
+            self._warn_once("read", error)
 
-    def _start_afresh(self) -> None:
+    def _reset(self) -> None:
         self._lock, self._process = threading.Lock(), os.getpid()
         self._system, self._revision = "", 0
-        self._verdicts: dict[str, Verdict] = {}
-        self._backlog: dict[str, Sighting] = {}
+        self._consensus: dict[str, Consensus] = {}
+        self._backlog: dict[str, UncertainLink] = {}
         self._faults: set[str] = set()
         self._promoted: dict[str, int] = {}
         self._chosen: Linker | None = None
@@ -68,23 +68,23 @@ class Feedback:
             yield from links
 
     def linker(self, base: Linker) -> Linker:
-        """Catches up with the store, and gives the linker of the model that is promoted in place of `base`."""
+        """Reads what changed in the store, and gives the linker of the model that is promoted in place of `base`."""
         if self._process != os.getpid():  # The backlog is the parent's to write, and its lock may be held.
             self._lock, self._backlog, self._faults, self._process = threading.Lock(), {}, set(), os.getpid()
         with self._lock:
             if self._system != base.bundle.ontology.system:
-                self._system, self._revision, self._verdicts, self._backlog = base.bundle.ontology.system, 0, {}, {}
-            self._attempt("read", self._catch_up)
+                self._system, self._revision, self._consensus, self._backlog = base.bundle.ontology.system, 0, {}, {}
+            self._attempt("read", self._refresh)
             wanted = (base, self._promoted)
             if self._chosen is None or wanted != self._chosen_for:
                 self._chosen, self._chosen_for = self._choose(*wanted), wanted
             return self._chosen
 
-    def _catch_up(self, db: sqlite3.Connection) -> None:
+    def _refresh(self, db: sqlite3.Connection) -> None:
         revision = latest_revision(db)
         if revision < self._revision:  # An older copy of the store was put back.
-            self._revision, self._verdicts = 0, {}
-        self._verdicts |= {row["key"]: verdict_of(row) for row in decided_since(db, self._system, self._revision)}
+            self._revision, self._consensus = 0, {}
+        self._consensus |= {row["key"]: consensus_of(row) for row in changed_since(db, self._system, self._revision)}
         self._revision, self._promoted = revision, promoted_models(db, self._system)
 
     def _choose(self, base: Linker, promoted: dict[str, int]) -> Linker:
@@ -104,28 +104,28 @@ class Feedback:
         if len(link.text) > MAX_CHARACTERS:
             return link
         key = wording_key(link.text, linker.bundle.rules)
-        verdict = self._verdicts.get(key)
-        if verdict is not None and verdict.holds_in(linker.bundle.ontology):
-            return with_answer(link, verdict.code, None if isinstance(mention, str) else mention, linker)
-        sighting = self._backlog.get(key)
-        if sighting is None and len(self._backlog) < _LONGEST_BACKLOG and (doubts := self._rule.doubts(link)):
-            sighting = self._backlog[key] = Sighting(link, doubts, context)
-        if sighting is not None:
-            sighting.count += 1
-        return link if verdict is None or verdict.state == "open" else replace(link, needs_review=True)
+        consensus = self._consensus.get(key)
+        if consensus is not None and consensus.applies_in(linker.bundle.ontology):
+            return with_answer(link, consensus.code, None if isinstance(mention, str) else mention, linker)
+        pending = self._backlog.get(key)
+        if pending is None and len(self._backlog) < _MAX_BACKLOG and (doubts := self._rule.doubts(link)):
+            pending = self._backlog[key] = UncertainLink(link, doubts, context)
+        if pending is not None:
+            pending.count += 1
+        return link if consensus is None or consensus.state == "open" else replace(link, needs_review=True)
 
     def _attempt(self, access: str, work: Callable[[sqlite3.Connection], None]) -> bool:
         transaction = self._store.reading if access == "read" else self._store.writing
         try:
-            with transaction(_PATIENCE_AFTER_FAULT if self._faults else _PATIENCE) as db:
+            with transaction(_TIMEOUT_AFTER_FAULT if self._faults else _TIMEOUT) as db:
                 work(db)
         except (NclError, OSError) as error:
-            self._note_fault(access, error)
+            self._warn_once(access, error)
             return False
         self._faults.discard(access)
         return True
 
-    def _note_fault(self, access: str, error: Exception) -> None:
+    def _warn_once(self, access: str, error: Exception) -> None:
         is_new = not self._faults
         self._faults.add(access)
         if is_new:
@@ -143,7 +143,7 @@ def _to_worker(feedback: Feedback) -> tuple[Any, ...]:
 def _in_worker(settings: dict[str, Any]) -> Feedback:
     feedback = Feedback.__new__(Feedback)
     vars(feedback).update(settings)
-    feedback._start_afresh()
+    feedback._reset()
     return feedback
 
 

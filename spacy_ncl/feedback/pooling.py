@@ -1,4 +1,4 @@
-"""Which links are worth a reviewer's time, and their way into the store."""
+"""Pooling: which links need a reviewer, and writing them to the store."""
 
 import json
 import sqlite3
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..link import CONFIDENT, Link
-from .wording import LONGEST_WORDING, tidy
+from .wording import MAX_WORDING_LENGTH, tidy
 
 # For each word, as a long mention has a high loss however clear it is.
 MAX_LOSS = 6.0
@@ -26,7 +26,7 @@ class PoolingRule:
 
     def doubts(self, link: Link) -> list[str]:
         """The rules that pool a link, if any."""
-        if link.reason in _UNANSWERABLE or len(link.text) > LONGEST_WORDING or _is_number_or_date(link):
+        if link.reason in _UNANSWERABLE or len(link.text) > MAX_WORDING_LENGTH or _is_number_or_date(link):
             return []
         losses = [candidate.loss for candidate in link.candidates if candidate.loss is not None]
         loss = link.candidates[0].loss if losses else None
@@ -41,7 +41,7 @@ class PoolingRule:
 
 
 @dataclass
-class Sighting:
+class UncertainLink:
     """An uncertain link, the text on either side of it, and how often its wording came."""
 
     link: Link
@@ -50,7 +50,7 @@ class Sighting:
     count: int = 0
 
 
-def pool(db: sqlite3.Connection, sightings: Mapping[str, Sighting]) -> None:
+def pool(db: sqlite3.Connection, uncertain: Mapping[str, UncertainLink]) -> None:
     """Takes them by wording key. The latest candidates replace earlier ones, which may be an older model's."""
     db.executemany(
         """
@@ -71,7 +71,7 @@ def pool(db: sqlite3.Connection, sightings: Mapping[str, Sighting]) -> None:
                 json.dumps([(c.code, c.confidence, c.loss) for c in each.link.candidates[:_CANDIDATES_KEPT]]),
                 each.context and json.dumps(list(map(tidy, each.context))),
             )
-            for key, each in sightings.items()
+            for key, each in uncertain.items()
         ),
     )
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..errors import NclError
 
 SCHEMA_VERSION = 1
-PATIENCE = 15.0
+TIMEOUT = 15.0
 # The expected number of wrong links that an answer would put right. SQLite uses the index only for this spelling.
 PRIORITY = "seen * (1 - confidence) DESC, seen DESC"
 _APPLICATION_ID = int.from_bytes(b"NCLF", "big")
@@ -78,23 +78,23 @@ class Store:
         self._may_create = create
 
     @contextmanager
-    def reading(self, patience: float = PATIENCE) -> Iterator[sqlite3.Connection]:
-        with self._transaction("BEGIN", patience) as db:
+    def reading(self, timeout: float = TIMEOUT) -> Iterator[sqlite3.Connection]:
+        with self._transaction("BEGIN", timeout) as db:
             yield db
 
     @contextmanager
-    def writing(self, patience: float = PATIENCE) -> Iterator[sqlite3.Connection]:
+    def writing(self, timeout: float = TIMEOUT) -> Iterator[sqlite3.Connection]:
         """All or nothing, and on the disk by the time that the block ends."""
-        with self._transaction("BEGIN IMMEDIATE", patience) as db:
+        with self._transaction("BEGIN IMMEDIATE", timeout) as db:
             yield db
 
     @contextmanager
-    def _transaction(self, begin: str, patience: float) -> Iterator[sqlite3.Connection]:
+    def _transaction(self, begin: str, timeout: float) -> Iterator[sqlite3.Connection]:
         self._require_file()
         try:
             # SQLite may not make the file itself, or anyone could read it. Its journal takes the file's mode.
             uri = f"{self.path.as_uri()}?mode=rw"
-            with closing(sqlite3.connect(uri, timeout=patience, isolation_level=None, uri=True)) as db:
+            with closing(sqlite3.connect(uri, timeout=timeout, isolation_level=None, uri=True)) as db:
                 db.row_factory = sqlite3.Row
                 self._require_schema(db)
                 db.execute(begin)

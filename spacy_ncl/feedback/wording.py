@@ -5,7 +5,7 @@ import unicodedata
 from ..ontology.rules import Rules
 
 # Anything longer is a passage, which one code cannot answer and which will not come again.
-LONGEST_WORDING = 300
+MAX_WORDING_LENGTH = 300
 _TYPOGRAPHY = str.maketrans(dict.fromkeys("‘’ʼ`", "'") | dict.fromkeys("“”", '"') | dict.fromkeys("‐‑‒–—−", "-"))
 
 

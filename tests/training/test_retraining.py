@@ -23,8 +23,8 @@ from spacy_ncl.training.update.check import check_held_out, check_memory, check_
 from spacy_ncl.training.update.known import known_examples
 from spacy_ncl.training.update.lessons import lesson_of, teachable
 from spacy_ncl.training.update.movement import Move, concept_moves, nearest_concept, word_moves
-from spacy_ncl.training.update.plot import plot_moves
 from spacy_ncl.training.update.rehearsal import Rehearsal, is_reserved
+from spacy_ncl.training.update.report import plot_moves
 from spacy_ncl.training.update.teach import teach
 from spacy_ncl.training.update.vectors import TuningSettings
 

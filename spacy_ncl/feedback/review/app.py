@@ -14,10 +14,9 @@ from ...linking.linker import Linker
 from ..answers import Kind
 from ..retrained import REPORT, numbered_folder
 from ..store import StoreUnavailable
-from ..wording import LONGEST_WORDING, tidy
-from .controller import Controller
-from .desk import Desk
-from .job import RetrainingJob
+from ..wording import MAX_WORDING_LENGTH, tidy
+from .controller import Controller, RetrainingJob
+from .queue import ReviewQueue
 from .search import search
 
 _Value = TypeVar("_Value")
@@ -39,8 +38,8 @@ def create_app(linker: Linker, controller: Controller, job: RetrainingJob, token
     ontology = linker.bundle.ontology
     _guard(app, token)
 
-    def desk() -> Desk:
-        return Desk(controller.store, ontology, _field("reviewer", str))
+    def queue() -> ReviewQueue:
+        return ReviewQueue(controller.store, ontology, _field("reviewer", str))
 
     @app.get("/")
     def page() -> Response:
@@ -52,43 +51,43 @@ def create_app(linker: Linker, controller: Controller, job: RetrainingJob, token
         return {
             "store": controller.store.path.name,
             "code_set": f"{ontology.system} {ontology.release}",
-            "counts": desk().counts(),
+            "counts": queue().counts(),
             # Before the models, so that a job that is seen to have finished has its model in the list.
             "job": job.status,
             "new_answers": controller.new_answers(),
-            "enough": controller.enough,
+            "enough": controller.min_answers,
             "models": [{name: row[name] for name in shown} for row in controller.models()],
         }
 
     @app.post("/api/next")
     def next_item() -> dict[str, Any]:
-        return {"item": desk().next_item()}
+        return {"item": queue().next_item()}
 
     @app.post("/api/open")
     def open_item() -> dict[str, Any]:
-        return {"item": desk().open_item(_field("id", int))}
+        return {"item": queue().open_item(_field("id", int))}
 
     @app.post(f"/api/<any({', '.join(get_args(Kind))}):kind>")
     def act(kind: Kind) -> dict[str, Any]:
         is_blank = _body().get("code", "") is None
         code = None if is_blank or kind == "skip" else _field("code", str)
-        return {"item": desk().act(_field("id", int), kind, code, _field("revision", int))}
+        return {"item": queue().act(_field("id", int), kind, code, _field("revision", int))}
 
     @app.post("/api/undo")
     def undo() -> dict[str, Any]:
-        return {"item": desk().undo()}
+        return {"item": queue().undo()}
 
     @app.post("/api/list/<any(answered, disputed, skipped):name>")
     def listing(name: str) -> dict[str, Any]:
-        return {"items": desk().listing(name, _field("text", str))}
+        return {"items": queue().listing(name, _field("text", str))}
 
     @app.post("/api/search")
     def find() -> dict[str, Any]:
-        return search(tidy(_field("text", str))[:LONGEST_WORDING], linker)
+        return search(tidy(_field("text", str))[:MAX_WORDING_LENGTH], linker)
 
     @app.post("/api/retrain")
     def retrain() -> dict[str, Any]:
-        if (missing := controller.enough - controller.new_answers()) > 0:
+        if (missing := controller.min_answers - controller.new_answers()) > 0:
             raise NclError(f"There are too few new answers to retrain; give {missing} more.")
         job.start()
         return {}

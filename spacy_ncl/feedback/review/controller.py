@@ -3,7 +3,10 @@
 import os
 import shutil
 import sqlite3
-from collections.abc import Callable, Iterator
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -12,11 +15,11 @@ from filelock import FileLock, Timeout
 
 from ...errors import NclError
 from ...model.bundle import Bundle
-from ..answers import decided_since, latest_revision, verdict_of
+from ..answers import changed_since, consensus_of, latest_revision
 from ..retrained import MODEL, fingerprint, models_folder, numbered_folder, promoted_models
 from ..store import Store, now
 
-ENOUGH_ANSWERS = 100
+MIN_ANSWERS = 100
 
 
 class Retrained(NamedTuple):
@@ -29,8 +32,8 @@ class Retrained(NamedTuple):
 class Controller:
     """A model counts only once it has a row in the store, so a retraining that is killed changes nothing."""
 
-    def __init__(self, store: Store, base: Bundle, enough: int = ENOUGH_ANSWERS) -> None:
-        self.store, self.enough, self._base = store, enough, base
+    def __init__(self, store: Store, base: Bundle, min_answers: int = MIN_ANSWERS) -> None:
+        self.store, self.min_answers, self._base = store, min_answers, base
 
     def new_answers(self) -> int:
         """Those that have come to hold since the last retraining."""
@@ -48,9 +51,9 @@ class Controller:
         """None while there are too few new answers."""
         from ...training.update.run import retrain  # It loads the training libraries.
 
-        if self.new_answers() < self.enough:
+        if self.new_answers() < self.min_answers:
             return None
-        with self._alone() as scratch:
+        with self._exclusive_scratch() as scratch:
             with self.store.reading() as db:
                 answers, revision = self._answers(db, 0), latest_revision(db)
             if not answers:
@@ -86,8 +89,8 @@ class Controller:
 
     def _answers(self, db: sqlite3.Connection, since: int) -> list[tuple[str, str | None]]:
         ontology = self._base.ontology
-        rows = decided_since(db, ontology.system, since)
-        return [(row["text"], row["code"]) for row in rows if verdict_of(row).holds_in(ontology)]
+        rows = changed_since(db, ontology.system, since)
+        return [(row["text"], row["code"]) for row in rows if consensus_of(row).applies_in(ontology)]
 
     def _next_number(self, db: sqlite3.Connection) -> int:
         number = db.execute("SELECT coalesce(max(number), 0) + 1 FROM models").fetchone()[0]
@@ -97,7 +100,7 @@ class Controller:
         return number
 
     @contextmanager
-    def _alone(self) -> Iterator[Path]:
+    def _exclusive_scratch(self) -> Iterator[Path]:
         """An empty folder to train in. The system frees the lock if this process dies."""
         folder = models_folder(self.store)
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -113,6 +116,41 @@ class Controller:
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
             lock.release()
+
+
+class RetrainingJob:
+    """A retraining that the page started. It has a process of its own, so that reviewing stays quick."""
+
+    def __init__(self, arguments: Sequence[str]) -> None:
+        self._command = [sys.executable, "-u", "-m", "spacy_ncl", "feedback", "retrain", *arguments]
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[str] | None = None
+        self.status = {"state": "idle", "message": ""}
+
+    def start(self) -> None:
+        with self._lock:
+            if self.status["state"] == "running":
+                raise NclError("A retraining is running already; wait until it has finished.")
+            self._process = subprocess.Popen(
+                self._command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace"
+            )
+            self.status = {"state": "running", "message": "Starting"}
+            threading.Thread(target=self._follow, args=(self._process,), daemon=True).start()
+
+    def stop(self) -> None:
+        if self._process is not None:
+            self._process.terminate()
+
+    def _follow(self, process: "subprocess.Popen[str]") -> None:
+        line = ""
+        with process:
+            for line in filter(None, map(str.strip, process.stderr or ())):
+                self.status = {"state": "running", "message": line}
+        if process.returncode == 0:
+            self.status = {"state": "idle", "message": ""}
+        else:
+            stopped = "The retraining stopped and changed nothing; run `spacy-ncl feedback retrain` to see why."
+            self.status = {"state": "failed", "message": line[7:] if line.startswith("Error: ") else stopped}
 
 
 def _flush_all(folder: Path) -> None:

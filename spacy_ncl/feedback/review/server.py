@@ -7,8 +7,7 @@ import sys
 
 from ...errors import NclError
 from ...linking.linker import Linker
-from .controller import Controller
-from .job import RetrainingJob
+from .controller import Controller, RetrainingJob
 
 
 def serve(linker: Linker, controller: Controller, job: RetrainingJob, port: int) -> None:

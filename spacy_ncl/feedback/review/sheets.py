@@ -15,7 +15,7 @@ from ...link import NIL
 from ...linking.linker import MAX_CHARACTERS
 from ...model.bundle import Bundle
 from ...ontology.tree import Ontology
-from ..answers import Author, Verdict, answers_to, is_billable, record, standing_answers, verdict_of
+from ..answers import Author, Consensus, answers_to, consensus_of, current_answers, is_billable, record
 from ..store import PRIORITY, Store
 from ..wording import tidy, wording_key
 from .search import describe
@@ -42,8 +42,8 @@ def export_rows(store: Store, ontology: Ontology, *, pending: bool) -> list[list
     with store.reading() as db:
         query = f"SELECT * FROM wordings WHERE system = ? AND (? OR state = 'answered') ORDER BY {PRIORITY}, id"
         wordings = db.execute(query, (ontology.system, pending)).fetchall()
-        chosen = [row for row in wordings if verdict_of(row).holds_in(ontology) != pending]
-        given = [[] if row["state"] == "open" else standing_answers(db, row["id"]) for row in chosen]
+        chosen = [row for row in wordings if consensus_of(row).applies_in(ontology) != pending]
+        given = [[] if row["state"] == "open" else current_answers(db, row["id"]) for row in chosen]
     header, cells = (_PENDING, _pending_cells) if pending else (_ANSWERED, _answered_cells)
     rows = (cells(row, answers, ontology) for row, answers in zip(chosen, given, strict=True))
     return [[*header, "release"], *([*row, ontology.release] for row in rows)]
@@ -72,7 +72,9 @@ def import_answers(store: Store, bundle: Bundle, path: Path, reviewer: str, *, s
             wording = db.execute(find, (system, key)).fetchone()
             # An answer that was overruled since must not reopen the dispute when its file is imported again.
             own = [each["code"] for each in answers_to(db, wording["id"]) if each["reviewer"] == reviewer]
-            if own[-1:] == [answer.code] and (not settle or verdict_of(wording) == Verdict("answered", answer.code)):
+            if own[-1:] == [answer.code] and (
+                not settle or consensus_of(wording) == Consensus("answered", answer.code)
+            ):
                 counts["known"] += 1
                 continue
             record(db, wording["id"], "settle" if settle else "answer", answer.code, author)

@@ -17,14 +17,14 @@ from .rehearsal import exposures, is_reserved, make_varier
 # A text with the family that it should be linked to.
 Probe = tuple[str, int]
 
-_MOST_PROBES = 2000
-_LEAST_LEARNED = 0.7
-_FAIR_GUESS = 0.5
-_FEWEST_GUESSES = 20
-_LEAST_PLAUSIBLE = 1 / 3
-_LOSS_IN_GENERAL = 0.01
-_LOSS_NEARBY = 0.02
-_LOSS_OF_ABSTENTIONS = 0.03
+_MAX_PROBES = 2000
+_MIN_SHARE_LEARNED = 0.7
+_PLAUSIBLE_CONFIDENCE = 0.5
+_MIN_PLAUSIBLE_ROWS = 20
+_MIN_SHARE_PLAUSIBLE = 1 / 3
+_MAX_DROP_OVERALL = 0.01
+_MAX_DROP_NEARBY = 0.02
+_MAX_DROP_IN_ABSTENTIONS = 0.03
 
 
 class Comparison(NamedTuple):
@@ -43,15 +43,15 @@ class Comparison(NamedTuple):
 
 def check_taught(base: Bundle, new: Bundle, taught: Mapping[Answer, Example], seed: int) -> Comparison:
     probes = _probes_of(taught, seed)
-    before, after = (int(_right(each, probes).sum()) for each in (base, new))
-    needed = max(_less(before, _LOSS_IN_GENERAL, len(probes)), round(_LEAST_LEARNED * len(probes)))
+    before, after = (int(_correct(each, probes).sum()) for each in (base, new))
+    needed = max(_allowing_drop(before, _MAX_DROP_OVERALL, len(probes)), round(_MIN_SHARE_LEARNED * len(probes)))
     return Comparison("Answers that it was taught", len(probes), before, after, needed)
 
 
 def check_held_out(base: Bundle, trial: Bundle, held_out: Mapping[Answer, Example], seed: int) -> Comparison:
     """The rows are few, so a fall counts only beyond two standard errors of the rows that changed."""
     probes = _probes_of(held_out, seed)
-    before, after = _right(base, probes), _right(trial, probes)
+    before, after = _correct(base, probes), _correct(trial, probes)
     needed = max(0, int(before.sum()) - int(2 * (before != after).sum() ** 0.5))
     title = "Answers kept from a trial run"
     return Comparison(title, len(probes), int(before.sum()), int(after.sum()), needed)
@@ -64,11 +64,11 @@ def check_plausible(base: Bundle, new: Bundle, taught: Mapping[Answer, Example],
     stayed = [
         not _categories(after.candidates[:1]).isdisjoint(_categories(before.candidates))
         for before, after in pairs
-        if before.confidence >= _FAIR_GUESS
+        if before.confidence >= _PLAUSIBLE_CONFIDENCE
     ]
     rows, title = len(stayed), "Fair guesses that stay in a candidate's category"
-    comparison = Comparison(title, rows, rows, sum(stayed), int(_LEAST_PLAUSIBLE * rows))
-    return [comparison] if rows >= _FEWEST_GUESSES else []
+    comparison = Comparison(title, rows, rows, sum(stayed), int(_MIN_SHARE_PLAUSIBLE * rows))
+    return [comparison] if rows >= _MIN_PLAUSIBLE_ROWS else []
 
 
 def check_memory(base: Bundle, new: Bundle, lessons: Sequence[Example], seed: int) -> list[Comparison]:
@@ -90,31 +90,31 @@ def check_memory(base: Bundle, new: Bundle, lessons: Sequence[Example], seed: in
         return " ".join(words), family
 
     kinds = [
-        ("Known wordings in general", weights * is_coded, _LOSS_IN_GENERAL),
-        ("Known wordings near the answers", exposures(base, reserved, lessons) * is_coded, _LOSS_NEARBY),
-        ("Text that must get no code", weights * ~is_coded, _LOSS_OF_ABSTENTIONS),
+        ("Known wordings in general", weights * is_coded, _MAX_DROP_OVERALL),
+        ("Known wordings near the answers", exposures(base, reserved, lessons) * is_coded, _MAX_DROP_NEARBY),
+        ("Text that must get no code", weights * ~is_coded, _MAX_DROP_IN_ABSTENTIONS),
     ]
     comparisons = []
-    for title, chances, loss in kinds:
-        if chances.any():
-            count = min(_MOST_PROBES, int(np.count_nonzero(chances)))
-            probes = list(map(reworded, rng.choices(reserved, chances.tolist(), k=count)))
-            before, after = (int(_right(each, probes).sum()) for each in (base, new))
-            comparisons.append(Comparison(title, count, before, after, _less(before, loss, count)))
+    for title, sampling_weights, max_drop in kinds:
+        if sampling_weights.any():
+            count = min(_MAX_PROBES, int(np.count_nonzero(sampling_weights)))
+            probes = list(map(reworded, rng.choices(reserved, sampling_weights.tolist(), k=count)))
+            before, after = (int(_correct(each, probes).sum()) for each in (base, new))
+            comparisons.append(Comparison(title, count, before, after, _allowing_drop(before, max_drop, count)))
     return comparisons
 
 
-def _less(right: int, share: float, rows: int) -> int:
+def _allowing_drop(right: int, share: float, rows: int) -> int:
     """One row may always go, as two answers can contradict each other."""
     return right - max(1, int(share * rows))
 
 
 def _probes_of(answers: Mapping[Answer, Example], seed: int) -> list[Probe]:
     probes = [(text, lesson.family) for (text, _), lesson in answers.items()]
-    return random.Random(seed).sample(probes, min(len(probes), _MOST_PROBES))
+    return random.Random(seed).sample(probes, min(len(probes), _MAX_PROBES))
 
 
-def _right(bundle: Bundle, probes: Sequence[Probe]) -> np.ndarray:
+def _correct(bundle: Bundle, probes: Sequence[Probe]) -> np.ndarray:
     """An abstention is right only on what is no diagnosis. Side and extension come from rules, and are not judged."""
     links = bundle.stage(_linker).link(text for text, _ in probes)
     return np.array([family_of(bundle, link.code) for link in links]) == [family for _, family in probes]

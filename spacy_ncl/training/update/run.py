@@ -16,7 +16,7 @@ from .report import render_report
 from .teach import missing_part, teach
 
 _HOLD_OUT_EVERY = 5
-_FEWEST_HELD_OUT = 10
+_MIN_HELD_OUT = 10
 _CARD = """\
 # Model card: {system}, release {release}, retrained
 
@@ -65,7 +65,7 @@ def _trial(
 ) -> list[Comparison]:
     """Measures the method on answers that it has not seen. The model that is kept then learns them all."""
     count = len(taught) // _HOLD_OUT_EVERY
-    if count < _FEWEST_HELD_OUT:
+    if count < _MIN_HELD_OUT:
         return []
     progress(f"Trial run without {count:,} of the answers")
     held_out = dict(random.Random(seed).sample(list(taught.items()), count))

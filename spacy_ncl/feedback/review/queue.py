@@ -28,7 +28,7 @@ _LISTS = {
 }
 
 
-class Desk:
+class ReviewQueue:
     """One reviewer's view of the wordings of one code system. Everything that it returns is ready for JSON."""
 
     def __init__(self, store: Store, ontology: Ontology, reviewer: str) -> None:
@@ -128,7 +128,7 @@ class Desk:
         given = [
             {"reviewer": each["reviewer"], "at": each["made_at"], "settled": each["kind"] == "settle"}
             | {"choice": each["code"] and describe(each["code"], self._ontology)}
-            for each in answers.standing_answers(db, row["id"])
+            for each in answers.current_answers(db, row["id"])
         ]
         state = row["state"] if self._holds(row["code"]) else "outdated"
         return {name: row[name] for name in ("id", "text", "seen", "revision")} | {"state": state, "answers": given}

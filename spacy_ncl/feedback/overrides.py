@@ -1,4 +1,4 @@
-"""A Link as a reviewer's answer makes it."""
+"""Overrides a Link with the reviewers' answer."""
 
 from dataclasses import replace
 
