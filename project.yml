@@ -66,6 +66,7 @@ commands:
       - spacy_ncl/training/bundled/collected_aliases.py
       - spacy_ncl/training/bundled/collected_files.py
       - spacy_ncl/training/bundled/translation.py
+      - spacy_ncl/training/sources
     outputs:
       - ${vars.work}/corpus
 
@@ -81,7 +82,7 @@ commands:
       - spacy_ncl/training/parts/labelling.py
       - spacy_ncl/training/parts/indexing.py
       - spacy_ncl/training/parts/sides.py
-      - spacy_ncl/training/parts/sites.py
+      - spacy_ncl/training/parts/corpus.py
       - spacy_ncl/training/bundled/knowledge.py
       - spacy_ncl/text/normalise.py
     outputs:
@@ -96,6 +97,7 @@ commands:
       - ${vars.work}/prepared/unlabelled.txt
       - ${vars.work}/prepared/model/vocabulary.safetensors
       - spacy_ncl/comaid/pretraining.py
+      - spacy_ncl/training/parts/comaid.py
     outputs:
       - ${vars.work}/parts/embeddings.safetensors
       - ${vars.work}/parts/neighbours.safetensors
@@ -109,7 +111,7 @@ commands:
     deps:
       - ${vars.work}/prepared
       - spacy_ncl/training/parts/vectors.py
-      - spacy_ncl/training/parts/variation.py
+      - spacy_ncl/training/parts/augmentation.py
     outputs:
       - ${vars.work}/parts/vectors.safetensors
 
@@ -120,6 +122,7 @@ commands:
     deps:
       - ${vars.work}/prepared
       - spacy_ncl/training/parts/disck.py
+      - spacy_ncl/training/parts/augmentation.py
       - spacy_ncl/candidates/disck.py
     outputs:
       - ${vars.work}/parts/disck.safetensors
@@ -139,6 +142,7 @@ commands:
       - ${vars.work}/parts
       - spacy_ncl/comaid/network.py
       - spacy_ncl/comaid/objective.py
+      - spacy_ncl/training/parts/augmentation.py
     outputs:
       - ${vars.work}/trained/model-last
 
@@ -152,6 +156,7 @@ commands:
       - ${vars.assets}/.
       - spacy_ncl/training/parts/ranker.py
       - spacy_ncl/training/parts/ranker_sets.py
+      - spacy_ncl/training/parts/augmentation.py
       - spacy_ncl/ranking/features.py
       - spacy_ncl/ranking/profiles.py
       - spacy_ncl/ranking/learned.py
@@ -231,6 +236,7 @@ commands:
       - benchmarks/outside/ncbi.py
       - benchmarks/outside/composites.py
       - spacy_ncl/training/vocabulary
+      - spacy_ncl/training/parts
     outputs:
       - ${vars.work}/ncbi/model
 
@@ -253,6 +259,7 @@ commands:
       - ${vars.data}/codiesp/train.tsv
       - benchmarks/outside/codiesp.py
       - spacy_ncl/training/vocabulary
+      - spacy_ncl/training/parts
     outputs:
       - ${vars.work}/codiesp/model
 

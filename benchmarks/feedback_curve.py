@@ -23,9 +23,8 @@ from spacy_ncl.io.labelled import Labelled, read_labelled
 from spacy_ncl.link import CONFIDENT
 from spacy_ncl.linking.linker import Linker, Settings
 from spacy_ncl.model.bundle import Bundle, locate
-from spacy_ncl.training.update.lessons import Answer, teachable
+from spacy_ncl.training.parts.teaching import Answer, teach, teachable
 from spacy_ncl.training.update.run import retrain
-from spacy_ncl.training.update.teach import teach
 
 PLOT = Path(__file__).parent.parent / "docs/feedback_curve.png"
 UNCERTAIN, RANDOM = "uncertain first", "random"

@@ -12,9 +12,8 @@ from spacy_ncl.arrays import Arrays, prefixed, section
 from spacy_ncl.comaid.settings import NetworkSettings
 from spacy_ncl.model.bundle import Bundle
 from spacy_ncl.training.parts import corpus
-from spacy_ncl.training.parts.variation import Varier
-from spacy_ncl.training.parts.words import pretrain_on
-from spacy_ncl.training.vocabulary.comaid import train_comaid
+from spacy_ncl.training.parts.augmentation import Augmenter
+from spacy_ncl.training.parts.comaid import pretrain_on, train_comaid
 
 from .workspace import Icd9
 
@@ -81,7 +80,7 @@ def trained(workspace: Icd9, name: str, variant: Variant) -> tuple[Bundle, np.nd
     def compute() -> Arrays:
         seed, examples = workspace.seed + variant.seed_offset, _examples(workspace, variant.words.concept_share)
         fix_random_seed(seed)
-        stream = Varier(bundle, examples, _NO_VARIATION, [], seed).stream(vary=False, sort_by_length=True)
+        stream = Augmenter(bundle, examples, _NO_VARIATION, [], seed).stream(vary=False, sort_by_length=True)
         network = NetworkSettings(
             width=variant.words.width,
             beta=variant.beta,
@@ -109,6 +108,6 @@ def trained(workspace: Icd9, name: str, variant: Variant) -> tuple[Bundle, np.nd
     return bundle.replace({"comaid": section("comaid", arrays)}), arrays["cost"]
 
 
-def _examples(workspace: Icd9, share: float) -> list[corpus.Example]:
+def _examples(workspace: Icd9, share: float) -> list[corpus.TrainingExample]:
     kept = kept_concepts(workspace, share)
     return [each for each in workspace.examples if kept[each.family]]

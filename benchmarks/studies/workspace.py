@@ -87,7 +87,7 @@ class Icd9(Workspace):
         return Bundle.read(self.prepared_folder / corpus.MODEL)
 
     @cached_property
-    def examples(self) -> list[corpus.Example]:
+    def examples(self) -> list[corpus.TrainingExample]:
         return [each for each in corpus.read_examples(self.prepared_folder) if each.family != corpus.NOT_A_DIAGNOSIS]
 
     def _fingerprint(self) -> bytes:

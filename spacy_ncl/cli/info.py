@@ -6,7 +6,7 @@ from importlib.metadata import version
 from ..evaluation.files import summary_rows
 from ..io.terminal import format_table
 from ..model.bundle import CARD, FORMAT_VERSION, Bundle, locate
-from ..training.release.privacy import HOLDS_WORDING, holds_wording
+from ..training.release.run import HOLDS_WORDING, holds_wording
 from .options import DEFAULT_MODEL, JsonOption, ModelOption
 from .service_date import ServiceDateOption, read_service_date, warn_unless_covered
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ..arrays import Arrays
-from ..text.opposites import may_replace
+from ..text.spelling import may_replace
 from ..text.vocabulary import UNKNOWN, Vocabulary
 
 _CHUNK = 1024

@@ -6,7 +6,7 @@ from ..link import Candidate, Link
 from ..linking.linker import Linker
 from ..mention import Mention
 from ..model.bundle import Bundle
-from ..ontology.defaults import best_title, distinguishing_tokens
+from ..ontology.families import best_title, distinguishing_tokens
 from ..text.assertion import assertion_of_title
 from ..text.triggers import PRESENT
 

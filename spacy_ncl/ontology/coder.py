@@ -10,8 +10,7 @@ import numpy as np
 from ..mention import ENCOUNTERS
 from ..text.cues import Side
 from ..text.query import Batch, Query
-from .defaults import best_title, distinguishing_tokens
-from .families import MISSING, Families
+from .families import MISSING, Families, best_title, distinguishing_tokens
 from .patients import Patients
 from .rules import Rules
 from .tree import Ontology
@@ -19,13 +18,13 @@ from .tree import Ontology
 # An answer is one integer: the ontology row times SLOTS, plus the position of its extension counted from 1.
 SLOTS = 64
 
-_SAYS = {
+_TITLE_WORDS = {
     **dict.fromkeys(["sequelae", "residual", "residuals"], "sequela"),
     **dict.fromkeys(["healing", "aftercare", "followup", "follow"], "subsequent"),
     **dict.fromkeys(["tophi", "tophaceous"], "tophus"),
     **{"!tophi": "!tophus", "od": "right", "os": "left", "both": "bilateral", "compound": "open"},
 }
-_SAYS_TOGETHER = {
+_TITLE_PHRASES = {
     **dict.fromkeys([("late", "effect"), ("late", "effects")], "sequela"),
     ("other", "fetus"): "otherfetus",
     **{("fetus", number): f"fetus{number}" for number in "12345"},
@@ -48,11 +47,11 @@ class Coder:
         self._rows = np.where(families.forms == MISSING, families.forms[:, [Side.RIGHT]], families.forms)
         self._extension_set = ontology._arrays["extension_set"]
         self._titles = [[extension.title for extension in each] for each in ontology._extension_sets]
-        self._telling = [distinguishing_tokens(titles) for titles in self._titles]
+        self._distinguishing = [distinguishing_tokens(titles) for titles in self._titles]
         # Forms clip long words, as in "intermed dry stage".
-        words = sorted(frozenset().union(*self._telling))
-        self._says = {word[:length]: word for word in words for length in range(6, len(word))}
-        self._says |= {word: word for word in words} | _SAYS
+        words = sorted(frozenset().union(*self._distinguishing))
+        self._title_words = {word[:length]: word for word in words for length in range(6, len(word))}
+        self._title_words |= {word: word for word in words} | _TITLE_WORDS
         self._choose = lru_cache(maxsize=4096)(self._choose_extension)
 
     def answers(self, batch: Batch, pool: np.ndarray) -> np.ndarray:
@@ -71,7 +70,7 @@ class Coder:
             needed, inverse = np.unique(positions * len(self._titles) + sets[positions, columns], return_inverse=True)
             stated = {position: self._stated(batch.queries[position]) for position in set(positions.tolist())}
             pairs = (divmod(each, len(self._titles)) for each in needed.tolist())
-            slots = [self._choose(each, self._telling[each] & stated[position]) for position, each in pairs]
+            slots = [self._choose(each, self._distinguishing[each] & stated[position]) for position, each in pairs]
             answers[positions, columns] += np.array(slots)[inverse]
         return answers
 
@@ -118,9 +117,9 @@ class Coder:
 
     def _stated(self, query: Query) -> frozenset[str]:
         """The query's tokens, as the titles of extensions would say them."""
-        stated = [self._says.get(token, token) for token in query.tokens]
+        stated = [self._title_words.get(token, token) for token in query.tokens]
         if "late" in stated or "fetus" in stated:
-            stated += [_SAYS_TOGETHER.get(pair, "") for pair in pairwise(stated)]
+            stated += [_TITLE_PHRASES.get(pair, "") for pair in pairwise(stated)]
         if "reduction" in stated:  # An open reduction is an operation, and not an open fracture.
             stated = [word for word, after in pairwise([*stated, ""]) if (word, after) != ("open", "reduction")]
         if query.patient and query.patient.encounter:

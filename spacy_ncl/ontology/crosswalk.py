@@ -21,13 +21,13 @@ _COLUMNS = ("Current code assignment", "Previous Code(s) Assignment")
 _CODE = r"[A-Z]\d[0-9A-Z][0-9A-Z]*"
 _RANGE = re.compile(rf"\b({_CODE})(?:\s*-\s*({_CODE}))?")
 
-# By undotted code, the first and last of each run of earlier codes. A code that had no forerunner has none.
+# By undotted code, the first and last of each run of earlier codes. A code that had no predecessor has none.
 Conversions = dict[str, list[tuple[str, str]]]
 FORMAT_VERSION = 1
 TABLES = Path(__file__).with_name("crosswalk.safetensors")
 OTHER_SYSTEM = {"icd10cm": "icd9cm", "icd9cm": "icd10cm"}
-# From the surest way to the least sure.
-_WAYS = GEMS, CONVERSION_TABLE, PARENT = "gems", "conversion_table", "parent"
+# From the most reliable to the least.
+_ROUTES = GEMS, CONVERSION_TABLE, PARENT = "gems", "conversion_table", "parent"
 
 
 class GemRow(NamedTuple):
@@ -91,8 +91,8 @@ class SortedCodes:
 
         for length in range(min(len(code), _STEM), _CATEGORY - 1, -1):
             below = self.between(code[:length], code[:length])
-            if kin := [each for each in below if each[_STEM:] in (code[_STEM:], "")]:
-                return max(kin, key=fit)
+            if matching := [each for each in below if each[_STEM:] in (code[_STEM:], "")]:
+                return max(matching, key=fit)
         return None
 
 
@@ -111,7 +111,14 @@ def read_conversions(path: Path) -> Conversions:
 
 
 class Equivalent(NamedTuple):
-    """One way to say a code in the other system. It takes all of `codes`, which are several in a combination."""
+    """One way to say a code in the other system. It takes all of `codes`, which are several in a combination.
+
+    codes (tuple[str, ...]): The codes, all of which are needed.
+    system (str): Their code set: "icd10cm" or "icd9cm".
+    approximate (bool): Whether the meaning differs somewhat.
+    combination (bool): Whether there are several codes.
+    via (str): "gems", or for a code that they lack, "conversion_table" or "parent".
+    """
 
     codes: tuple[str, ...]
     system: str
@@ -165,7 +172,7 @@ class Crosswalk:
         return tuple(distinct.values())
 
     def _to_icd9(self, code: str) -> Iterator[tuple[tuple[str, ...], bool, str]]:
-        for earlier, via in self._forerunners(code):
+        for earlier, via in self._predecessors(code):
             for choices, approximate in self._backward.scenarios(earlier):
                 yield from ((codes, approximate, via) for codes in product(*choices))
 
@@ -175,10 +182,10 @@ class Crosswalk:
                 [each for old in listed for each in self._successors.get(old, [(old, GEMS)])] for listed in choices
             )
             for picked in product(*current):
-                codes, ways = zip(*picked, strict=True)
-                yield codes, approximate, max(ways, key=_WAYS.index)
+                codes, routes = zip(*picked, strict=True)
+                yield codes, approximate, max(routes, key=_ROUTES.index)
 
-    def _forerunners(self, code: str, seen: frozenset[str] = frozenset()) -> list[tuple[str, str]]:
+    def _predecessors(self, code: str, seen: frozenset[str] = frozenset()) -> list[tuple[str, str]]:
         """The codes of the GEMs that stand for an ICD-10-CM code, each with the way to it."""
         if code in self._backward:
             return [(code, GEMS)]
@@ -188,22 +195,22 @@ class Crosswalk:
         runs = self._conversions[code]
         # An earlier code can itself be newer than the GEMs.
         earlier = (each for first, last in runs for each in self._backward.codes.between(first, last) or [first])
-        found = (each for one in earlier for each in self._forerunners(one, seen | {code}))
-        return [(each, max(via, CONVERSION_TABLE, key=_WAYS.index)) for each, via in found]
+        found = (each for one in earlier for each in self._predecessors(one, seen | {code}))
+        return [(each, max(via, CONVERSION_TABLE, key=_ROUTES.index)) for each, via in found]
 
     @cached_property
     def _successors(self) -> dict[str, list[tuple[str, str]]]:
         """For each code of the GEMs that is no longer billable, the codes that took its place."""
         new, retired = (unpack_json(self._arrays[name]) for name in ("new", "retired"))
-        heirs = defaultdict(list)
+        successors = defaultdict(list)
         for code in new:
-            for earlier, via in self._forerunners(code):
-                heirs[earlier].append((code, via))
+            for earlier, via in self._predecessors(code):
+                successors[earlier].append((code, via))
         current = SortedCodes({*self._backward.rows, *new}.difference(retired))
         for old in retired:
-            if not heirs[old] and (stand_in := current.stand_in(old)):
-                heirs[old].append((stand_in, PARENT))
-        return {old: heirs[old] for old in retired}
+            if not successors[old] and (stand_in := current.stand_in(old)):
+                successors[old].append((stand_in, PARENT))
+        return {old: successors[old] for old in retired}
 
     @cached_property
     def _forward(self) -> Gem:

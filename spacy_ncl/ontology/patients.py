@@ -55,14 +55,18 @@ class Patients:
         return patient.age is None or youngest <= int(patient.age) <= oldest
 
     def adapt(self, row: int, patient: Mention) -> int | None:
-        """The row itself if it fits, or else its twin for the other sex or age, if that does."""
-        return next((each for each in (row, self._twins.get(row, row)) if self.fits(each, patient)), None)
+        """The row itself if it fits, or else its counterpart for the other sex or age, if that does."""
+        return next((each for each in (row, self._counterparts.get(row, row)) if self.fits(each, patient)), None)
 
     def depends_on_sex(self, row: int) -> bool:
-        return not self._ontology._is_custom and "male" in self._ontology._titles[row].lower() and row in self._twins
+        return (
+            not self._ontology._is_custom
+            and "male" in self._ontology._titles[row].lower()
+            and row in self._counterparts
+        )
 
     @cached_property
-    def _twins(self) -> dict[int, int]:
+    def _counterparts(self) -> dict[int, int]:
         titles = enumerate(map(str.lower, self._ontology._titles))
         # The plain test is far quicker than the pattern.
         named = ((row, title) for row, title in titles if "male" in title or "adult" in title or "child" in title)

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..text.cues import History
 from .codes import RangeTable
-from .defaults import fully_stated
+from .families import fully_stated
 from .tree import Ontology
 
 KEEP_ACTIVE = "-"

@@ -18,7 +18,11 @@ _LONGEST_SUFFIX = len(".XXXA")
 
 
 class Note(NamedTuple):
-    """An instruction of the code set, such as `excludes1`, `code_first` or `use_additional_code`."""
+    """An instruction of the code set, such as `excludes1`, `code_first` or `use_additional_code`.
+
+    kind (str): "excludes1", "excludes2", "code_first", "use_additional_code" or "code_also".
+    text (str): The instruction as the code set prints it.
+    """
 
     kind: str
     text: str
@@ -43,7 +47,13 @@ class Node(NamedTuple):
 
 @dataclass(frozen=True)
 class Concept:
-    """A chapter, block, category or code. `ancestors` runs from the parent up to the chapter."""
+    """A chapter, block, category or code.
+
+    code (str): As the code set spells it, with its dot.
+    description (str): Its official title.
+    billable (bool): Whether it is complete, and so may go on a claim.
+    ancestors (tuple[str, ...]): The codes above it, from its parent up to its chapter.
+    """
 
     code: str
     description: str
@@ -55,6 +65,9 @@ class Ontology:
     """Looks up and searches the codes of one release of a code set.
 
     Extended codes are not stored one by one, which halves ICD-10-CM.
+
+    system (str): The code set's name, such as "icd10cm".
+    release (str): The release's name, such as "2026-04".
     """
 
     def __init__(self, arrays: Arrays) -> None:
@@ -97,10 +110,19 @@ class Ontology:
         )
 
     def __contains__(self, code: object) -> bool:
+        """Whether the release has a code.
+
+        code (str): The code, in any case, with or without its dot.
+        RETURNS (bool): True for a chapter, block or category too.
+        """
         return isinstance(code, str) and self._locate(code) is not None
 
     def __getitem__(self, code: str) -> Concept:
-        """The concept of a code, typed in any case, with or without its dot."""
+        """Looks up a code.
+
+        code (str): The code, in any case, with or without its dot.
+        RETURNS (Concept): Its concept. A code that the release lacks raises KeyError.
+        """
         row, extension = self._require(code)
         if extension is not None:
             return Concept(*self._spell(row, extension), True, self._lineage(row))
@@ -117,7 +139,11 @@ class Ontology:
         return len(self._codes) + sum(len(self._extension_sets[each]) for each in self._extension_set)
 
     def children(self, code: str) -> tuple[str, ...]:
-        """The codes directly below a code."""
+        """The codes directly below a code.
+
+        code (str): A chapter, block, category or code.
+        RETURNS (tuple[str, ...]): Its children, in the code set's order.
+        """
         row, extension = self._require(code)
         if extension is not None:
             return ()
@@ -125,12 +151,21 @@ class Ontology:
         return (*(self._codes[child] for child in self._child_rows[row]), *extended)
 
     def notes(self, code: str) -> tuple[Note, ...]:
-        """The instructions that apply to a code: its own, then those of its ancestors."""
+        """The instructions that apply to a code.
+
+        code (str): A chapter, block, category or code.
+        RETURNS (tuple[Note, ...]): Its own notes, then those of its ancestors.
+        """
         lineage = self._lineage(self._require(code)[0])
         return tuple(Note(*note) for each in lineage for note in self._notes.get(each, ()))
 
     def search(self, text: str, *, limit: int = 20) -> list[Concept]:
-        """Concepts that start with a typed code, or whose titles hold all the words; shortest title first."""
+        """Finds concepts by code or by the words of their titles.
+
+        text (str): A code, or words that a title must all hold.
+        limit (int): The most concepts to return.
+        RETURNS (list[Concept]): A code and its children, or the matching titles, shortest first.
+        """
         found = self._locate(text)
         if found is not None:
             code = self[text].code
@@ -143,7 +178,10 @@ class Ontology:
     def equivalents(self, code: str, *, conversion_table: str | Path | None = None) -> tuple[Equivalent, ...]:
         """The ways to say a billable ICD-10-CM code in ICD-9-CM, or the reverse, by the GEMs.
 
-        A code that is newer than they are goes through the CDC's `conversion_table` if given, or else its parent.
+        code (str): A billable code of this ontology.
+        conversion_table (str | Path | None): The CDC's conversion table. A code that is newer than the GEMs goes
+            through it if it is given, and otherwise through its parent.
+        RETURNS (tuple[Equivalent, ...]): The alternatives, single codes first.
         """
         if self._is_custom or self.system not in OTHER_SYSTEM:
             raise NclError(f"The GEMs do not cover {self.system}; map codes of an icd10cm or icd9cm model.")

@@ -4,8 +4,7 @@ import re
 from typing import NamedTuple
 
 from .codes import bare
-from .defaults import best_title
-from .families import default_leaf
+from .families import best_title, default_leaf
 from .rules import Rules
 from .tree import Ontology
 

@@ -12,7 +12,7 @@ from ..io.terminal import new_app, run
 from ..model.bundle import CARD, Bundle, locate
 from ..model.runtime import use_gpu
 from .parts import corpus
-from .sources.found import files_of, read_found
+from .sources.cdc import files_of, read_found
 
 app = new_app("The steps of the training workflow. Run them with `spacy project run`.")
 _PARTS = ("embeddings", "neighbours", "vectors", "disck")
@@ -61,7 +61,7 @@ def prepare(work: Path, assets: Path, sides: str = "fold", seed: int = 0) -> Non
 
 @app.command()
 def pretrain(work: Path, width: int = 150, epochs: int = 10, seed: int = 0) -> None:
-    from .parts.words import pretrain_words
+    from .parts.comaid import pretrain_words
 
     _save(work, pretrain_words(work / "prepared", width=width, epochs=epochs, seed=seed))
 

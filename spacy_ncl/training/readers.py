@@ -36,10 +36,10 @@ def prepared_corpus(path: Path, vary: bool = True, seed: int = 0) -> Reader:
     def read(nlp: Language) -> Iterator[Example]:
         from ..model.bundle import Bundle
         from .parts import corpus
-        from .parts.variation import Variation
+        from .parts.augmentation import PreparedAugmenter
 
         bundle = Bundle.read(Path(path) / corpus.MODEL)
-        for words, family in Variation(Path(path), bundle, seed).stream(vary=vary, sort_by_length=True):
+        for words, family in PreparedAugmenter(Path(path), bundle, seed).stream(vary=vary, sort_by_length=True):
             if family != corpus.NOT_A_DIAGNOSIS:
                 yield _example(Doc(nlp.vocab, words=words), bundle.ontology._codes[bundle.families.rows[family]])
 

@@ -11,7 +11,7 @@ from spacy_ncl.evaluation.metrics import measure
 from spacy_ncl.model.bundle import Bundle
 from spacy_ncl.text.normalise import plain_words
 from spacy_ncl.training.update.run import retrain
-from spacy_ncl.training.vocabulary.schedule import schedule_for
+from spacy_ncl.training.vocabulary.model import schedule_for
 
 SPANISH = """code;title;parent
 007;Dolor;

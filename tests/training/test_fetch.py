@@ -11,7 +11,7 @@ from toy_sources import index_files, tabular_xml, write_toy_data, write_zip
 
 from spacy_ncl.errors import NclError
 from spacy_ncl.training.bundled.fetch import _read_manifest, fetch_sources
-from spacy_ncl.training.sources.found import read_found
+from spacy_ncl.training.sources.cdc import read_found
 
 WHEEL = "toy_codes-1.0-py3-none-any.whl"
 

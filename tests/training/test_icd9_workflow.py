@@ -13,9 +13,9 @@ from spacy_ncl.training.bundled.collect_icd9 import collect_icd9
 from spacy_ncl.training.bundled.crosswalk import write_crosswalk
 from spacy_ncl.training.bundled.fetch import _read_manifest, fetch_sources
 from spacy_ncl.training.sources.archive import Member
-from spacy_ncl.training.sources.found import read_found
+from spacy_ncl.training.sources.cdc import read_found
+from spacy_ncl.training.sources.icd9 import read_icd9_tree
 from spacy_ncl.training.sources.icd9_index import read_icd9_index
-from spacy_ncl.training.sources.icd9_tree import read_icd9_tree
 
 
 @pytest.fixture(scope="module")

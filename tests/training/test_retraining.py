@@ -18,15 +18,13 @@ from spacy_ncl.candidates.vectors import LearnedVectors
 from spacy_ncl.linking.linker import Linker, Settings
 from spacy_ncl.model.bundle import CARD, Bundle, locate
 from spacy_ncl.text.query import Batch
+from spacy_ncl.training.parts.check import check_held_out, check_memory, check_taught
+from spacy_ncl.training.parts.rehearsal import Rehearsal, is_reserved, known_examples
+from spacy_ncl.training.parts.teaching import lesson_of, teach, teachable
+from spacy_ncl.training.parts.tuning import TuningSettings
 from spacy_ncl.training.update import run
-from spacy_ncl.training.update.check import check_held_out, check_memory, check_taught
-from spacy_ncl.training.update.known import known_examples
-from spacy_ncl.training.update.lessons import lesson_of, teachable
 from spacy_ncl.training.update.movement import Move, concept_moves, nearest_concept, word_moves
-from spacy_ncl.training.update.rehearsal import Rehearsal, is_reserved
 from spacy_ncl.training.update.report import plot_moves
-from spacy_ncl.training.update.teach import teach
-from spacy_ncl.training.update.vectors import TuningSettings
 
 CODES = ["I10", "E11.9", "J45.909", "K21.9", "N18.5", "D64.9", "F41.9", "G43.909", "L40.9", "M10.9", "R05.9", "J18.9"]
 _WORDS = ["".join(each) for each in product(["zor", "quil", "vax", "jub"], ["blenk", "throop", "gwisp"])]

@@ -18,9 +18,9 @@ from spacy_ncl.io.labelled import Labelled, read_labelled, read_table
 from spacy_ncl.ontology.tree import Note, Ontology
 from spacy_ncl.training.bundled.collect import collect
 from spacy_ncl.training.bundled.fetch import fetch_sources
+from spacy_ncl.training.sources.alias import common_code, fit_code
 from spacy_ncl.training.sources.archive import Member
-from spacy_ncl.training.sources.codes import common_code, fit_code
-from spacy_ncl.training.sources.found import Found, read_found, write_found
+from spacy_ncl.training.sources.cdc import Found, read_found, write_found
 from spacy_ncl.training.sources.index import Term
 from spacy_ncl.training.sources.phrases import phrase, split_title
 from spacy_ncl.training.sources.tabular import check_code_list
@@ -225,7 +225,7 @@ def test_side_files(corpus):
 
 
 def test_the_corpus_is_the_same_in_every_process(corpus, tmp_path):
-    script = "import sys, pathlib, spacy_ncl.training.collect as c; c.collect(*map(pathlib.Path, sys.argv[1:]))"
+    script = "import sys, pathlib, spacy_ncl.training.bundled.collect as c; c.collect(*map(pathlib.Path, sys.argv[1:]))"
     command = [sys.executable, "-c", script, corpus.parent / "sources", corpus.parent / "data/lexicon", tmp_path]
     subprocess.run(command, check=True, capture_output=True, env={**os.environ, "PYTHONHASHSEED": "7"})
     assert all(path.read_bytes() == (tmp_path / path.name).read_bytes() for path in corpus.iterdir())

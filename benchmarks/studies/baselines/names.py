@@ -9,7 +9,7 @@ from spacy_ncl.candidates.protocol import EMPTY, Proposals
 from spacy_ncl.model.bundle import Bundle
 from spacy_ncl.text.cues import mark_negated
 from spacy_ncl.text.query import Batch
-from spacy_ncl.training.parts.corpus import Example
+from spacy_ncl.training.parts.corpus import TrainingExample
 
 
 class Names(NamedTuple):
@@ -24,7 +24,7 @@ def titles(bundle: Bundle) -> Names:
     return Names([mark_negated(bundle.vocabulary.normalise(text)) for text in texts], np.arange(len(bundle.families)))
 
 
-def aliases(examples: Iterable[Example]) -> Names:
+def aliases(examples: Iterable[TrainingExample]) -> Names:
     """Everything that COM-AID trains on, from the most trusted down."""
     ordered = sorted(examples, key=lambda example: -example.weight)
     return Names([mark_negated(each.words) for each in ordered], np.array([each.family for each in ordered]))

@@ -5,20 +5,14 @@ from pathlib import Path
 
 from ...io.labelled import read_labelled
 from ..sources import icd9
-from ..sources.alias import Alias
+from ..sources.alias import Alias, LexiconEntry, nearest_code, read_lexicon
 from ..sources.archive import find_member
-from ..sources.attach import attach
-from ..sources.codes import nearest_code
-from ..sources.diseases import read_diseases
-from ..sources.drug_table import drug_aliases
-from ..sources.found import Found, cdc_file_of, files_of, read_found, terms_of
+from ..sources.cdc import Found, cdc_file_of, files_of, read_found, terms_of
+from ..sources.diseases import attach, read_diseases
 from ..sources.index import Term
-from ..sources.index_entries import index_aliases
-from ..sources.lexicon import Entry, read_lexicon
-from ..sources.neoplasm_table import neoplasm_aliases
-from ..sources.order_file import short_title_aliases
-from ..sources.see import see_aliases
-from ..sources.tabular import check_code_list, read_tabular
+from ..sources.index_aliases import index_aliases, see_aliases
+from ..sources.index_tables import drug_aliases, neoplasm_aliases
+from ..sources.tabular import check_code_list, read_tabular, short_title_aliases
 from .collected_aliases import Corpus
 from .collected_files import write_corpus
 
@@ -31,7 +25,7 @@ def collect(sources: Path, lexicon: Path, target: Path) -> None:
     write_corpus(corpus, entries, found, shared, target)
 
 
-def collect_icd10(found: dict[str, Found], lexicon: Path) -> tuple[Corpus, list[Entry]]:
+def collect_icd10(found: dict[str, Found], lexicon: Path) -> tuple[Corpus, list[LexiconEntry]]:
     tabular_path = Path(found["tabular"].path)
     ontology, tabular_aliases = read_tabular(cdc_file_of(found, "tabular"))
     if tabular_path.suffix == ".whl":

@@ -12,16 +12,13 @@ from ...ontology.codes import bare
 from ...ontology.crosswalk import Gem
 from ...ontology.tree import Ontology
 from ..sources import icd9
-from ..sources.alias import Alias
-from ..sources.attach import match_key
-from ..sources.drug_table import drug_aliases
-from ..sources.found import Found, cdc_file_of, files_of, read_found
+from ..sources.alias import Alias, LexiconEntry
+from ..sources.cdc import Found, cdc_file_of, files_of, read_found
+from ..sources.diseases import match_key
+from ..sources.icd9 import read_icd9_tree
 from ..sources.icd9_index import read_icd9_drugs, read_icd9_index
-from ..sources.icd9_tree import read_icd9_tree
-from ..sources.index_entries import index_aliases
-from ..sources.lexicon import Entry
-from ..sources.neoplasm_table import neoplasm_aliases
-from ..sources.see import see_aliases
+from ..sources.index_aliases import index_aliases, see_aliases
+from ..sources.index_tables import drug_aliases, neoplasm_aliases
 from ..sources.wording import variants
 from .collect import collect_icd10, labelled_aliases
 from .collected_aliases import Corpus
@@ -106,8 +103,8 @@ def _stated_codes(corpus: Corpus) -> dict[str, list[str]]:
 
 
 def _add_lexicon(
-    corpus: Corpus, entries: list[Entry], translate: Translator, stated: dict[str, list[str]]
-) -> list[Entry]:
+    corpus: Corpus, entries: list[LexiconEntry], translate: Translator, stated: dict[str, list[str]]
+) -> list[LexiconEntry]:
     """Adds the wordings, and returns them with their ICD-9-CM codes. The code set's own word beats the GEMs'."""
     translated = []
     for entry in entries:
@@ -118,7 +115,7 @@ def _add_lexicon(
             if chosen is not None:
                 corpus.add([Alias(text, chosen, "lexicon")], bundled=agrees)
                 # The first wording is the usual one, and so the one that the frequency is about.
-                translated.append(Entry(chosen, min(entry.frequency, 1) if place else entry.frequency, (text,)))
+                translated.append(LexiconEntry(chosen, min(entry.frequency, 1) if place else entry.frequency, (text,)))
     return translated
 
 

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from ...ontology.tree import Ontology
-from ..sources.alias import Alias
-from ..sources.attach import match_key
-from ..sources.codes import fit_code, nearest_code
+from ..sources.alias import Alias, fit_code, nearest_code
+from ..sources.diseases import match_key
 
 
 class Corpus:

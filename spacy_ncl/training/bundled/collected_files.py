@@ -8,18 +8,18 @@ from typing import Any
 
 from ...arrays import arrays_to_bytes, replacing
 from ..sources.abbreviations import merge_senses, read_inventory, read_medialpy
+from ..sources.alias import LexiconEntry
+from ..sources.cdc import Found, files_of, terms_of
 from ..sources.diseases import read_other_names
-from ..sources.drug_table import substances
-from ..sources.found import Found, files_of, terms_of
-from ..sources.lexicon import Entry
-from ..sources.notes import read_sentences
+from ..sources.index_tables import substances
+from ..sources.unlabelled import read_sentences
 from .collected_aliases import Corpus
 
 _LEXICON_CREDIT = {"name": "lexicon", "version": "", "terms": "This project's own, model-labelled; MIT"}
 
 
 def write_corpus(
-    corpus: Corpus, entries: list[Entry], found: dict[str, Found], icd9_codes: list[str], target: Path
+    corpus: Corpus, entries: list[LexiconEntry], found: dict[str, Found], icd9_codes: list[str], target: Path
 ) -> None:
     """A code of the corpus that is among `icd9_codes` counts as valid in both systems."""
     counted = [sense for path in files_of(found, "sense_inventories") for sense in read_inventory(path)]
@@ -43,7 +43,7 @@ def write_corpus(
     _print_counts(corpus)
 
 
-def _frequencies(entries: list[Entry]) -> dict[str, float]:
+def _frequencies(entries: list[LexiconEntry]) -> dict[str, float]:
     frequencies: dict[str, float] = {}
     for code, frequency, _ in sorted(entries):
         frequencies[code] = max(frequency, frequencies.get(code, 0))

@@ -6,7 +6,7 @@ from ...arrays import arrays_to_bytes, replacing
 from ...errors import NclError
 from ...ontology.codes import bare
 from ...ontology.crosswalk import pack_crosswalk
-from ..sources.found import cdc_file_of, read_found
+from ..sources.cdc import cdc_file_of, read_found
 from ..sources.icd9 import read_gem
 from ..sources.tabular import read_tabular
 

@@ -13,8 +13,7 @@ import requests
 
 from ...arrays import replacing
 from ...errors import NclError
-from ..sources.cdc import KINDS, CdcFile, recognise, recognise_in_folder
-from ..sources.found import Found, write_found
+from ..sources.cdc import KINDS, CdcFile, Found, recognise, recognise_in_folder, write_found
 
 _URL_SECONDS = 10
 _PIP_SECONDS = 600

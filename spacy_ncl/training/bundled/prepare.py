@@ -79,13 +79,13 @@ def _aliases(collected: Path, not_diagnoses: Sequence[str]) -> Iterator[dict[str
         yield from ({"text": text, "code": None, "source": source, "bundled": False} for text in texts)
 
 
-def _held_out(examples: Sequence[corpus.Example], rng: random.Random) -> list[corpus.Example]:
+def _held_out(examples: Sequence[corpus.TrainingExample], rng: random.Random) -> list[corpus.TrainingExample]:
     eligible = [example for example in examples if example.source in _HELD_OUT_SOURCES]
     eligible.sort(key=lambda example: rng.expovariate(example.weight))
     return eligible[: min(_HELD_OUT, len(eligible) // 3)]
 
 
-def _write_dev(folder: Path, files: Sequence[Path], held: Sequence[corpus.Example], bundle: Bundle) -> None:
+def _write_dev(folder: Path, files: Sequence[Path], held: Sequence[corpus.TrainingExample], bundle: Bundle) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     for path in files:
@@ -96,7 +96,7 @@ def _write_dev(folder: Path, files: Sequence[Path], held: Sequence[corpus.Exampl
 
 
 def _rule_tables(
-    collected: Path, knowledge: Knowledge, ontology: Ontology, examples: Sequence[corpus.Example]
+    collected: Path, knowledge: Knowledge, ontology: Ontology, examples: Sequence[corpus.TrainingExample]
 ) -> dict[str, Any]:
     other_system = set(srsly.read_json(collected / "icd9_codes.json"))
     diagnoses = {wording_key(each.words) for each in examples if each.family != corpus.NOT_A_DIAGNOSIS}
@@ -119,7 +119,7 @@ def _abbreviation_lists(collected: Path, normalise: Normaliser) -> dict[str, Any
 
 
 def _count_words(
-    examples: Sequence[corpus.Example], sentences: Sequence[list[str]], variation: dict[str, Any]
+    examples: Sequence[corpus.TrainingExample], sentences: Sequence[list[str]], variation: dict[str, Any]
 ) -> Counter[str]:
     counts = Counter(token for example in examples for token in mark_negated(example.words))
     # A rare word of these sources is a name or a typing error. Left unknown, it takes no room and can be corrected.

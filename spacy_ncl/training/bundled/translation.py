@@ -5,8 +5,7 @@ from collections import Counter, defaultdict
 
 from ...ontology.codes import bare
 from ...ontology.crosswalk import Gem
-from ...ontology.defaults import best_title, fully_stated, tells_apart
-from ...ontology.families import default_leaf
+from ...ontology.families import best_title, default_leaf, fully_stated, tells_apart
 from ...ontology.tree import Ontology
 from ...text.cues import mark_negated
 from ...text.normalise import Normaliser

@@ -18,7 +18,7 @@ DEV = "dev"
 NOT_DIAGNOSES = "not_diagnoses.json"
 
 
-class Example(NamedTuple):
+class TrainingExample(NamedTuple):
     """Normalised words, their family, and how often to show them against the others."""
 
     words: list[str]
@@ -28,13 +28,13 @@ class Example(NamedTuple):
     weight: float
 
 
-def write_examples(folder: Path, examples: Iterable[Example]) -> None:
+def write_examples(folder: Path, examples: Iterable[TrainingExample]) -> None:
     with replacing(folder / EXAMPLES) as path:
         srsly.write_jsonl(path, ([" ".join(example.words), *example[1:]] for example in examples))
 
 
-def read_examples(folder: Path) -> list[Example]:
-    return [Example(words.split(), *rest) for words, *rest in srsly.read_jsonl(folder / EXAMPLES)]
+def read_examples(folder: Path) -> list[TrainingExample]:
+    return [TrainingExample(words.split(), *rest) for words, *rest in srsly.read_jsonl(folder / EXAMPLES)]
 
 
 def read_unlabelled(folder: Path) -> list[list[str]]:

@@ -13,7 +13,7 @@ from ...arrays import Arrays, look_up, pack_json
 from ...candidates.disck import MATCHES, ConceptFeatures, Feature, pack_mention_words
 from ...model.bundle import Bundle, default_rewriter
 from . import corpus
-from .variation import Variation
+from .augmentation import PreparedAugmenter
 
 NEGATIVES = 50
 _PAIR_MIN_COUNT = 3
@@ -21,7 +21,7 @@ _PAIR_MIN_COUNT = 3
 
 def train_disck(prepared: Path, *, mentions: int, regularisation: float, seed: int) -> Arrays:
     bundle = Bundle.read(prepared / corpus.MODEL)
-    variation = Variation(prepared, bundle, seed)
+    variation = PreparedAugmenter(prepared, bundle, seed)
     linked = [example for example in variation.examples if example.source == "labelled"]
     # Mentions that were added to their concept's words would always match, so training sees only half of them added.
     bundle = bundle.replace({"disck": _knowledge(bundle, prepared, linked[::2])})
@@ -64,7 +64,7 @@ def lasso() -> dict[str, object]:
     return {"penalty": "l1"} if LogisticRegression().get_params().get("penalty") == "l2" else {"l1_ratio": 1}
 
 
-def _knowledge(bundle: Bundle, prepared: Path, linked: Sequence[corpus.Example]) -> Arrays:
+def _knowledge(bundle: Bundle, prepared: Path, linked: Sequence[corpus.TrainingExample]) -> Arrays:
     """The abbreviation dictionary, and synonym augmentation: the words that linked mentions add to each family."""
     words: list[set[int]] = [set() for _ in range(len(bundle.families))]
     for example in linked:

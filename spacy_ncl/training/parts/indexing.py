@@ -1,7 +1,8 @@
-"""Builds the vocabulary, the TF-IDF indexes and the families' term profiles."""
+"""Builds the vocabulary, the TF-IDF indexes and the families' term profiles, afresh or with more aliases."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import snowballstemmer
@@ -10,12 +11,12 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from ...arrays import Arrays, expand, narrow, pack_json, pack_lines, prefixed, run_starts, starts_of
 from ...model.bundle import Bundle
-from ...ontology.defaults import distinguishing_tokens
+from ...ontology.families import distinguishing_tokens
 from ...ranking.profiles import CONTEXTS, IN_ANCESTORS, IN_TITLE
 from ...text.cues import NEGATED, SIDE_WORDS, mark_negated, stated_side
-from ...text.opposites import opposites
-from .commonness import Commonness
-from .corpus import NOT_A_DIAGNOSIS, Example
+from ...text.spelling import opposites
+from ...text.vocabulary import UNKNOWN
+from .corpus import NOT_A_DIAGNOSIS, TrainingExample
 from .labelling import SOURCES
 
 _STOP_WORDS = frozenset(
@@ -26,6 +27,8 @@ _ALIASES_PER_FAMILY = 255
 # A common term lists only the aliases in which it weighs most; the others are found through their rarer terms.
 _ALIASES_PER_TERM = 150
 _TRUSTED = ("title", "lexicon", "labelled", "inclusion", "synonym", "category_title")
+# Columns of the tallies. The third counts the lexicon's wordings.
+ALL_ALIASES, LABELLED = 0, 1
 
 
 def english_stems(words: list[str]) -> list[str]:
@@ -48,7 +51,7 @@ def build_vocabulary(
 
 
 class Indexer:
-    def __init__(self, bundle: Bundle, examples: Sequence[Example]) -> None:
+    def __init__(self, bundle: Bundle, examples: Sequence[TrainingExample]) -> None:
         self._ontology, self._families, self._vocabulary = bundle.ontology, bundle.families, bundle.vocabulary
         self._normalise = self._vocabulary.normalise
         self._node_tokens = [mark_negated(self._normalise(title)) for title in self._ontology._titles]
@@ -93,9 +96,9 @@ class Indexer:
         starts = starts_of(np.array([len(row) for row in ordered]))
         return sparse.csr_matrix((np.ones(len(columns)), columns, starts), (len(ordered), self._vocabulary.term_count))
 
-    def _distinct_aliases(self) -> list[Example]:
-        by_family: list[dict[frozenset[int], Example]] = [{} for _ in self._title_tokens]
-        titles = [Example(self._normalise(self._ontology._titles[row]), family, "title", True, 1.0)
+    def _distinct_aliases(self) -> list[TrainingExample]:
+        by_family: list[dict[frozenset[int], TrainingExample]] = [{} for _ in self._title_tokens]
+        titles = [TrainingExample(self._normalise(self._ontology._titles[row]), family, "title", True, 1.0)
                   for family, row in enumerate(self._families.rows)]  # fmt: skip
         for example in sorted(titles + self._examples, key=lambda example: SOURCES[example.source][0]):
             if example.bundled and len(by_family[example.family]) < _ALIASES_PER_FAMILY:
@@ -196,3 +199,46 @@ def _tfidf(documents: sparse.csr_matrix, family_sizes: np.ndarray, per_term: int
         "scales": scales.astype(np.float16),
         "family_sizes": narrow(family_sizes),
     }
+
+
+class Commonness(NamedTuple):
+    """By family: its frequency in the lexicon, and the tallies of its aliases. Stored halved, tallies as logs."""
+
+    frequencies: np.ndarray
+    tallies: np.ndarray
+
+    @classmethod
+    def of(cls, bundle: Bundle) -> "Commonness":
+        doubled = 2 * bundle["profiles"]["commonness"].astype(np.float64)
+        return cls(doubled[:, 0], np.expm1(doubled[:, 1:]))
+
+    def packed(self) -> np.ndarray:
+        return (np.column_stack([self.frequencies, np.log1p(self.tallies)]) / 2).astype(np.float16)
+
+    def log_aliases(self) -> np.ndarray:
+        return np.log1p(self.tallies[:, ALL_ALIASES]).astype(np.float32)
+
+
+def index_parts(
+    bundle: Bundle, known: Sequence[TrainingExample], lessons: Sequence[TrainingExample]
+) -> dict[str, Arrays]:
+    # Lessons go first, as a family keeps only so many aliases.
+    indexer = Indexer(bundle, [*lessons, *known])
+    parts, findable = indexer.parts({}), indexer.concept_words()
+    parts["profiles"]["commonness"] = _commonness(bundle, lessons)
+    parts["vocabulary"] = bundle["vocabulary"] | prefixed("in", findable)
+    if "neighbours" in bundle:
+        # A word that an alias now holds must no longer be rewritten to its neighbour.
+        nearest = bundle["neighbours"]["aliases.nearest"].copy()
+        nearest[findable["aliases"].astype(bool)] = UNKNOWN
+        parts["neighbours"] = bundle["neighbours"] | {"aliases.nearest": nearest}
+    return parts
+
+
+def _commonness(bundle: Bundle, lessons: Sequence[TrainingExample]) -> np.ndarray:
+    """The stored tallies count sources that are not bundled, so they are added to and not made anew."""
+    commonness = Commonness.of(bundle)
+    for lesson in lessons:
+        if lesson.family != NOT_A_DIAGNOSIS:
+            commonness.tallies[lesson.family, [ALL_ALIASES, LABELLED]] += 1
+    return commonness.packed()

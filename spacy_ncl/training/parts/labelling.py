@@ -1,17 +1,20 @@
-"""Aliases to training examples: normalised, given a family, and freed of contradictions."""
+"""Aliases to training examples: normalised, given a family, and with conflicts between sources settled."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
-from ...model.bundle import Bundle
-from ...ontology.families import Families
-from ...text.cues import SIDE_WORDS, drop_filler, mark_negated
-from ...text.normalise import BREAK, Normaliser
-from .corpus import NOT_A_DIAGNOSIS, Example
-from .sites import SiteFinder
+import numpy as np
 
-# Each source's say where two give one wording to different codes (lower wins), and its weight in training.
+from ...model.bundle import Bundle
+from ...ontology.families import MISSING, Families
+from ...ontology.tree import Ontology
+from ...text.cues import SIDE_WORDS, Side, drop_filler, mark_negated
+from ...text.normalise import BREAK, Normaliser
+from .corpus import NOT_A_DIAGNOSIS, TrainingExample
+from .sides import SIDE_NEUTRAL_WORDS
+
+# Source priority, where two give one wording to different codes (lower wins), and the source's weight in training.
 SOURCES = {
     "title": (0, 1.0),
     "lexicon": (1, 3.0),
@@ -40,13 +43,20 @@ SOURCES = {
 }
 _ORDER_FREE = frozenset([BREAK, "of", "the", "nos", "unspecified", "in"])
 _LONGEST = 40
+_SITE_WORDS = {
+    **dict.fromkeys(["leg", "foot", "ankle", "thigh", "calf", "shin", "knee"], "lower"),
+    **dict.fromkeys(["arm", "hand", "forearm", "wrist", "elbow"], "upper"),
+    **{"small": "little", "pinky": "little", "long": "middle", "axillary": "axilla", "armpit": "axilla"},
+    **{"hallux": "great", "big": "great", "tibial": "tibia", "fibular": "fibula", "femoral": "femur"},
+}
+_normalise = Normaliser({})
 
 
 def label_aliases(
     aliases: Iterable[Mapping[str, Any]], normalise: Normaliser, bundle: Bundle, frequencies: Mapping[int, int]
-) -> list[Example]:
+) -> list[TrainingExample]:
     families, find_site = bundle.families, SiteFinder(bundle.ontology, bundle.families)
-    by_wording: dict[frozenset[str], list[Example]] = defaultdict(list)
+    by_wording: dict[frozenset[str], list[TrainingExample]] = defaultdict(list)
     for alias in aliases:
         written = normalise(alias["text"])[:_LONGEST]
         words = drop_filler(written)
@@ -63,7 +73,7 @@ def label_aliases(
         if source == "title" and not families.is_complete(alias["code"]):
             source = "category_title"
         weight = SOURCES[source][1] * (1 + frequencies.get(family, 0) ** 2 / 12)
-        by_wording[wording_key(words)].append(Example(words, family, source, alias["bundled"], weight))
+        by_wording[wording_key(words)].append(TrainingExample(words, family, source, alias["bundled"], weight))
     return _merge_sides([example for rivals in by_wording.values() for example in _winners(rivals)], families)
 
 
@@ -74,15 +84,15 @@ def wording_key(words: list[str]) -> frozenset[str]:
     )
 
 
-def _winners(rivals: list[Example]) -> list[Example]:
-    say = min(SOURCES[example.source][0] for example in rivals)
-    winners = {example.family for example in rivals if SOURCES[example.source][0] == say}
+def _winners(rivals: list[TrainingExample]) -> list[TrainingExample]:
+    priority = min(SOURCES[example.source][0] for example in rivals)
+    winners = {example.family for example in rivals if SOURCES[example.source][0] == priority}
     return [example for example in rivals if example.family in winners]
 
 
-def _merge_sides(examples: list[Example], families: Families) -> list[Example]:
+def _merge_sides(examples: list[TrainingExample], families: Families) -> list[TrainingExample]:
     """Keep one of each wording, and let a family's right and left wordings share one weight."""
-    kept: dict[tuple[int, str], Example] = {}
+    kept: dict[tuple[int, str], TrainingExample] = {}
     for example in sorted(examples, key=lambda example: (not example.bundled, SOURCES[example.source][0])):
         sided = example.family != NOT_A_DIAGNOSIS and families.sided[example.family]
         words = ("right" if sided and word in SIDE_WORDS else word for word in example.words if word != BREAK)
@@ -90,3 +100,28 @@ def _merge_sides(examples: list[Example], families: Families) -> list[Example]:
         first = kept.setdefault(key, example)
         kept[key] = first._replace(weight=max(first.weight, example.weight))
     return sorted(kept.values(), key=lambda example: example.family)
+
+
+class SiteFinder:
+    """Moves an alias from a catch-all code to the sided family whose site it names.
+
+    "Index finger laceration" is coded as "other finger" only for want of a side. In the family of the index finger it
+    still gets that code, and "left index finger laceration" gets the exact one.
+    """
+
+    def __init__(self, ontology: Ontology, families: Families) -> None:
+        self._rivals: dict[int, list[tuple[int, set[str]]]] = defaultdict(list)
+        for family in np.flatnonzero(families.sided).tolist():
+            stand_in = families.forms[family, Side.UNSTATED]
+            if stand_in != MISSING and families.of_row[stand_in] != family:
+                own, vague = (set(_normalise(ontology._titles[row])) for row in (families.rows[family], stand_in))
+                self._rivals[int(families.of_row[stand_in])].append((family, own - vague - SIDE_NEUTRAL_WORDS))
+
+    def __call__(self, family: int, stated: Set[str]) -> int:
+        rivals = self._rivals.get(family)
+        if not rivals:
+            return family
+        stated = stated | {_SITE_WORDS[word] for word in stated if word in _SITE_WORDS}
+        shared = set.intersection(*(words for _, words in rivals)) if len(rivals) > 1 else set()
+        named = [rival for rival, words in rivals if words - shared and words - shared <= stated]
+        return named[0] if len(named) == 1 else family

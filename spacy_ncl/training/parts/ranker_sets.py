@@ -10,7 +10,7 @@ from ...io.labelled import Labelled, labelled_files, read_labelled
 from ...link import NIL
 from ...model.bundle import Bundle
 from . import corpus
-from .variation import Variation
+from .augmentation import PreparedAugmenter
 
 _VARIED_ROWS = 6000
 
@@ -29,7 +29,7 @@ def dev_sets(paths: Sequence[Path]) -> list[RankerSet]:
 
 def workflow_sets(prepared: Path, notes: Path, bundle: Bundle, seed: int) -> list[RankerSet]:
     not_diagnoses = [Labelled(text, (NIL,), 0) for text in srsly.read_json(prepared / corpus.NOT_DIAGNOSES)]
-    variation = Variation(prepared, bundle, seed)
+    variation = PreparedAugmenter(prepared, bundle, seed)
     varied = variation.sample_for_ranker(min(_VARIED_ROWS, len(variation.examples)))
     return [
         *dev_sets([prepared / corpus.DEV]),

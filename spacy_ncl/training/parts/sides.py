@@ -12,7 +12,7 @@ from ...ontology.tree import Ontology
 from ...text.cues import SIDE_WORDS, Side, stated_side
 from ...text.normalise import BREAK, Normaliser
 
-SAYS_NOTHING = frozenset([BREAK, "unspecified", "of", "the", "side", "eye", "ear", "eyes", "ears", *SIDE_WORDS])
+SIDE_NEUTRAL_WORDS = frozenset([BREAK, "unspecified", "of", "the", "side", "eye", "ear", "eyes", "ears", *SIDE_WORDS])
 _WIDER_SITES = frozenset(["part", "site", "bone", "joint", "limb", "extremity", "heterotropia", "abdominal"])
 # The code set puts a named finger of unstated side under these.
 _NAMED_BUT_UNSIDED = ("other finger", "other metacarpal")
@@ -41,7 +41,7 @@ class _SideGrouper:
     def __init__(self, ontology: Ontology, leaves: list[int]) -> None:
         self._ontology = ontology
         self._words = {row: _normalise(ontology._titles[row]) for row in leaves}
-        self._gist = {row: " ".join(sorted(set(words) - SAYS_NOTHING)) for row, words in self._words.items()}
+        self._gist = {row: " ".join(sorted(set(words) - SIDE_NEUTRAL_WORDS)) for row, words in self._words.items()}
         self._side = {row: stated_side(words) for row, words in self._words.items()}
 
     def groups(self) -> Iterator[tuple[int, tuple[list[int], list[int]]]]:

@@ -18,7 +18,7 @@ from ...candidates.vectors import TAIL_WEIGHT, gram_buckets, gram_weight, quanti
 from ...model.bundle import Bundle
 from ...text.cues import head_length, mark_negated
 from . import corpus
-from .variation import Variation
+from .augmentation import PreparedAugmenter
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ _REFRESH_EVERY = 50
 
 def train_vectors(prepared: Path, settings: VectorSettings) -> Arrays:
     bundle = Bundle.read(prepared / corpus.MODEL)
-    variation = Variation(prepared, bundle, settings.seed)
+    variation = PreparedAugmenter(prepared, bundle, settings.seed)
     return VectorTrainer(bundle, variation.examples, settings).train(variation.stream(), settings.steps)
 
 
@@ -63,7 +63,7 @@ def quantise_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.rint(values / scales[:, None]).clip(-127, 127).astype(np.int8), scales
 
 
-class Table:
+class EmbeddingTable:
     """Embeddings under row-wise Adagrad, which touches only the rows that a batch used."""
 
     def __init__(self, weights: torch.Tensor, inertia: float = 0.0) -> None:
@@ -72,7 +72,7 @@ class Table:
         self._squares = torch.full((len(weights),), inertia, device=self.weights.device)
 
     @classmethod
-    def random(cls, rows: int, width: int, spread: float) -> "Table":
+    def random(cls, rows: int, width: int, spread: float) -> "EmbeddingTable":
         return cls(torch.randn(rows, width) * spread)
 
     def update(self, matrix: sparse.csr_matrix, gradient: torch.Tensor, rate: float) -> None:
@@ -87,21 +87,21 @@ class Table:
 class VectorTrainer:
     """Two levels of sums: words from their features, then texts and concepts from words, pairs and tree nodes."""
 
-    def __init__(self, bundle: Bundle, examples: Sequence[corpus.Example], settings: VectorSettings) -> None:
+    def __init__(self, bundle: Bundle, examples: Sequence[corpus.TrainingExample], settings: VectorSettings) -> None:
         torch.manual_seed(settings.seed)
         self._settings, self._vocabulary = settings, bundle.vocabulary
         self._rng = np.random.default_rng(settings.seed)
         vocabulary, ontology = bundle.vocabulary, bundle.ontology
         self._first_gram = len(vocabulary) + vocabulary.term_count
         self._word_features = self._features_of(vocabulary.words)
-        self._features = Table.random(self._first_gram + settings.gram_buckets, settings.width, 0.3)
+        self._features = EmbeddingTable.random(self._first_gram + settings.gram_buckets, settings.width, 0.3)
 
         ids, rows = self._flatten([mark_negated(example.words) for example in examples])
         keys, counts = np.unique(term_pairs(vocabulary.terms[ids], rows, vocabulary.term_count)[0], return_counts=True)
         self._pair_keys = np.sort(keys[np.argsort(-counts, kind="stable")[: settings.pairs]])
         if not len(self._pair_keys):  # Names of one word have no pairs, and a look-up needs a key.
             self._pair_keys = np.zeros(1, np.int64)
-        self._pairs = Table.random(len(self._pair_keys), settings.width, 0.0)
+        self._pairs = EmbeddingTable.random(len(self._pair_keys), settings.width, 0.0)
 
         normalise = vocabulary.normalise
         titles = [mark_negated(normalise(ontology._titles[row])) for row in bundle.families.rows] + [[]]
@@ -109,7 +109,7 @@ class VectorTrainer:
         # The last concept is "not a diagnosis", which has no title and a node of its own.
         lineages = [ontology._lineage_rows(row) for row in bundle.families.rows] + [[len(ontology._codes)]]
         self._lineages = csr(lineages, [1.0] * len(lineages), len(ontology._codes) + 1)
-        self._nodes = Table.random(len(ontology._codes) + 1, settings.width, 0.01)
+        self._nodes = EmbeddingTable.random(len(ontology._codes) + 1, settings.width, 0.01)
         self._concepts = np.zeros((len(titles), settings.width), np.int8)
         families = np.array([example.family for example in examples]) % len(titles)
         shares = np.bincount(families, [example.weight for example in examples], len(titles)) + 1

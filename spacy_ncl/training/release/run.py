@@ -1,26 +1,35 @@
-"""One `build --from`: reads and checks all its inputs, and then makes and writes the model."""
+"""One `build --from`: reads and checks all its inputs, then makes the model and writes it with its card."""
 
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...errors import NclError
+from ...evaluation.card import model_card
 from ...model.bundle import BUNDLED, Bundle, locate
-from ..sources.umls import check_umls_options
+from ..parts.check import check_taught
+from ..parts.teaching import missing_part, teach
 from ..sources.unlabelled import read_unlabelled
-from ..update.check import check_taught
-from ..update.teach import missing_part, teach
-from .aliases import read_tables, read_umls_strings, table_lessons, teach_synonyms, umls_lessons
-from .card import extended_card
-from .privacy import HOLDS_WORDING, holds_wording, owner_only
-from .release import move_to_release
-from .release_files import read_release
-from .shorthand import add_shorthand, find_shorthand
+from ..sources.user_aliases import check_umls_options
+from .move import move_to_release, read_release
+from .succession import Changes
+from .wording import (
+    add_shorthand,
+    find_shorthand,
+    read_tables,
+    read_umls_strings,
+    table_lessons,
+    teach_synonyms,
+    umls_lessons,
+)
 
 _SEED = 0
 _CODES_SHOWN = 10
 _UMLS_TERMS = "UMLS Metathesaurus, US National Library of Medicine; under its user's licence, which limits sharing"
+HOLDS_WORDING = "It holds its user's wording as text: treat it as patient data."
 
 
 class Additions(NamedTuple):
@@ -101,3 +110,31 @@ def _credited(model: Bundle, name: str, terms: str) -> Bundle:
 
 def _tell(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def extended_card(
+    meta: Mapping[str, Any], steps: Sequence[str], changes: Changes | None, shorthand: Mapping[str, str]
+) -> str:
+    title, _, body = model_card(meta).partition("\n\n")
+    sections = [title, f"**{HOLDS_WORDING}**" if holds_wording(meta) else "", body.rstrip(), "## How it was made"]
+    sections.append("\n".join(f"- {step}" for step in steps))
+    if shorthand:
+        sections += ["## Shorthand", "\n".join(f"- {short}: {long}" for short, long in sorted(shorthand.items()))]
+    if changes:
+        sections += ["## Changes", "\n".join(["```", *changes.lines(), "```"])]
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def holds_wording(meta: Mapping[str, Any]) -> bool:
+    return bool(meta.get("answers_taught") or meta.get("shorthand_learned"))
+
+
+@contextmanager
+def owner_only(private: bool) -> Iterator[None]:
+    """If `private`, what is written meanwhile is closed to others from its first byte."""
+    previous = os.umask(0o077) if private else None
+    try:
+        yield
+    finally:
+        if previous is not None:
+            os.umask(previous)

@@ -10,7 +10,7 @@ from xml.parsers import expat
 from ...errors import NclError
 from ...io.encoding import read_text
 from .alias import Alias
-from .terminology import Entry, Terminology
+from .terminology import Definition, Terminology
 
 _SYNONYM_RUBRICS = ("preferredLong", "inclusion")
 _GROUPING_KINDS = ("chapter", "block")
@@ -61,16 +61,20 @@ class _Classification:
         parents = tuple((_code(parent), self._lines[parent]) for parent in element.findall("SuperClass"))
         is_heading = code in self._has_children or element.get("kind") in _GROUPING_KINDS
         self.terminology.synonyms += (Alias(text, code, "synonym") for text in self._labels(element, _SYNONYM_RUBRICS))
-        self._add(Entry(code, title, line, parents, is_heading), [] if is_heading else self._modified_by(element), "")
+        self._add(
+            Definition(code, title, line, parents, is_heading), [] if is_heading else self._modified_by(element), ""
+        )
 
-    def _add(self, entry: Entry, modified_by: Sequence[Element], preceding: str) -> None:
+    def _add(self, entry: Definition, modified_by: Sequence[Element], preceding: str) -> None:
         """Adds an entry, and below it the codes that its modifiers make, one level for each."""
         values = list(self._values(modified_by[0], entry.code, preceding)) if modified_by else []
         self.terminology.entries.append(entry._replace(is_heading=entry.is_heading or bool(values)))
         for value in values:
             code = entry.code + (_code(value).lstrip(".") if "." in entry.code else _code(value))
             if code not in self._classes:
-                child = Entry(code, f"{entry.title}: {self._title(value)}", entry.line, ((entry.code, entry.line),))
+                child = Definition(
+                    code, f"{entry.title}: {self._title(value)}", entry.line, ((entry.code, entry.line),)
+                )
                 inclusions = self._labels(value, ("inclusion",))
                 self.terminology.synonyms += (Alias(f"{entry.title}: {each}", code, "synonym") for each in inclusions)
                 self._add(child, modified_by[1:], f"{value.get('modifier')} {_code(value)}")

@@ -8,8 +8,8 @@ import numpy as np
 from ...candidates.vectors import VectorSpace
 from ...model.bundle import Bundle
 from ...text.spelling import Speller
-from ..parts.corpus import NOT_A_DIAGNOSIS, Example
-from .vectors import unit_vectors
+from ..parts.corpus import NOT_A_DIAGNOSIS, TrainingExample
+from ..parts.tuning import unit_vectors
 
 _SHOWN = 10
 
@@ -26,13 +26,13 @@ class Move(NamedTuple):
         return float(np.degrees(np.arccos(np.clip(self.before @ self.after, -1, 1))))
 
 
-def concept_moves(base: Bundle, new: Bundle, lessons: Sequence[Example]) -> list[Move]:
+def concept_moves(base: Bundle, new: Bundle, lessons: Sequence[TrainingExample]) -> list[Move]:
     families = sorted({lesson.family for lesson in lessons} - {NOT_A_DIAGNOSIS})
     before, after = (unit_vectors(each.stage(VectorSpace).concepts[families]) for each in (base, new))
     return _furthest(list(map(Move, (_code(base, family) for family in families), before, after)))
 
 
-def word_moves(base: Bundle, new: Bundle, lessons: Sequence[Example]) -> list[Move]:
+def word_moves(base: Bundle, new: Bundle, lessons: Sequence[TrainingExample]) -> list[Move]:
     """Short words and stop words are left out, as they move far and mean little."""
     vocabulary = new.vocabulary
     words = sorted({word for lesson in lessons for word in lesson.words if word.isalpha() and len(word) > 3})

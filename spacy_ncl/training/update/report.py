@@ -8,8 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ...model.bundle import Bundle
-from ..parts.corpus import Example
-from .check import Comparison
+from ..parts.check import Comparison
+from ..parts.corpus import TrainingExample
 from .movement import Move, concept_moves, nearest_concept, word_moves
 
 _TEMPLATES = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
@@ -37,7 +37,7 @@ class _Mark(NamedTuple):
 
 
 def render_report(
-    headline: str, comparisons: Sequence[Comparison], base: Bundle, new: Bundle, lessons: Sequence[Example]
+    headline: str, comparisons: Sequence[Comparison], base: Bundle, new: Bundle, lessons: Sequence[TrainingExample]
 ) -> str:
     words = word_moves(base, new, lessons)
     return _TEMPLATES.get_template("report.html").render(

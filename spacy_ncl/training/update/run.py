@@ -9,11 +9,10 @@ from ...arrays import replacing
 from ...errors import NclError
 from ...feedback.retrained import MODEL, REPORT
 from ...model.bundle import Bundle
-from ..parts.corpus import Example
-from .check import Comparison, check_held_out, check_memory, check_plausible, check_taught
-from .lessons import Answer, teachable
+from ..parts.check import Comparison, check_held_out, check_memory, check_plausible, check_taught
+from ..parts.corpus import TrainingExample
+from ..parts.teaching import Answer, missing_part, teach, teachable
 from .report import render_report
-from .teach import missing_part, teach
 
 _HOLD_OUT_EVERY = 5
 _MIN_HELD_OUT = 10
@@ -61,7 +60,7 @@ def retrain(
 
 
 def _trial(
-    base: Bundle, taught: Mapping[Answer, Example], seed: int, progress: Callable[[str], None]
+    base: Bundle, taught: Mapping[Answer, TrainingExample], seed: int, progress: Callable[[str], None]
 ) -> list[Comparison]:
     """Measures the method on answers that it has not seen. The model that is kept then learns them all."""
     count = len(taught) // _HOLD_OUT_EVERY

@@ -10,8 +10,8 @@ from ...errors import NclError
 from ...link import NIL
 from ...ontology.codes import ICD_SYSTEMS
 from ...ontology.tree import Node, Ontology
-from ..sources.terminology import Entry, Terminology
-from .problems import Problems
+from ..sources.terminology import Definition, Terminology
+from ..sources.user_aliases import Problems
 
 _CYCLE_SHOWN = 8
 
@@ -43,9 +43,9 @@ def checked_ontology(terminology: Terminology) -> Ontology:
     return Ontology(tree._arrays | {"answers": np.array([not each.is_heading for each in ordered], np.uint8)})
 
 
-def _distinct(listed: list[Entry], errors: Problems, oddities: Problems) -> dict[str, Entry]:
+def _distinct(listed: list[Definition], errors: Problems, oddities: Problems) -> dict[str, Definition]:
     """Entries of one code are joined if their titles agree, which is how a table or OBO file can add a parent."""
-    entries: dict[str, Entry] = {}
+    entries: dict[str, Definition] = {}
     for entry in listed:
         entry = entry._replace(title=unicodedata.normalize("NFC", " ".join(entry.title.split())))
         code, first = entry.code, entries.get(entry.code)
@@ -71,7 +71,7 @@ def _distinct(listed: list[Entry], errors: Problems, oddities: Problems) -> dict
     return entries
 
 
-def _parents_first(entries: dict[str, Entry], errors: Problems) -> Iterator[Entry]:
+def _parents_first(entries: dict[str, Definition], errors: Problems) -> Iterator[Definition]:
     """In the file's order as far as possible. Unlike graphlib, it goes on after a cycle, to report them all."""
     done: set[str] = set()
     for start in entries:

@@ -5,27 +5,61 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import snowballstemmer
+
 from ...errors import NclError
 from ...io.encoding import open_bytes
 from ...io.labelled import Labelled, labelled_files
 from ...ontology.tree import Ontology
 from ..sources.alias import Alias
 from ..sources.claml import read_claml
-from ..sources.concept_table import read_concept_table
-from ..sources.obo import read_obo
-from ..sources.terminology import Terminology
-from ..sources.umls import check_umls_options, read_umls
+from ..sources.terminology import Terminology, read_concept_table, read_obo
 from ..sources.unlabelled import read_unlabelled
-from .aliases import read_aliases
+from ..sources.user_aliases import check_umls_options, read_aliases, read_umls
 from .hierarchy import checked_ontology
-from .languages import Language, choose_language
 
+# Each with its name in Snowball, and in the UMLS.
+_LISTED = (
+    "ar arabic ARA, ca catalan -, cs czech CZE, da danish DAN, de german GER, el greek GRE, en english ENG, "
+    "es spanish SPA, et estonian EST, eu basque BAQ, fi finnish FIN, fr french FRE, he hebrew HEB, hi hindi -, "
+    "hr croatian SCR, hu hungarian HUN, id indonesian -, it italian ITA, ja japanese JPN, ko korean KOR, "
+    "lt lithuanian LIT, lv latvian LAV, nl dutch DUT, no norwegian NOR, pl polish POL, pt portuguese POR, "
+    "ro romanian -, ru russian RUS, sv swedish SWE, tr turkish TUR, uk ukrainian UKR, zh chinese CHI"
+)
 _LOOK = 4096
 _XML_START = re.compile(rb"[^\w<]*<(?:\?xml|!DOCTYPE|!--|ClaML)")
 _OBO_START = re.compile(rb"\A\W*format-version\s*:|^\W*\[Term\]\s*$", re.M)
 
 
-class Inputs(NamedTuple):
+class Language(NamedTuple):
+    code: str
+    name: str
+    in_umls: str | None
+
+    @property
+    def stemmer(self) -> str | None:
+        return self.name if self.name in snowballstemmer.algorithms() else None
+
+    def stems(self, words: list[str]) -> list[str]:
+        return snowballstemmer.stemmer(self.stemmer).stemWords(map(str.lower, words)) if self.stemmer else words
+
+
+# spaCy's code for no language in particular.
+UNSTATED = Language("xx", "unstated", None)
+LANGUAGES = {
+    code: Language(code, name, None if umls == "-" else umls) for code, name, umls in map(str.split, _LISTED.split(","))
+} | {UNSTATED.code: UNSTATED}
+
+
+def choose_language(asked: str | None, stated_by_file: str) -> Language:
+    if asked is None:
+        return LANGUAGES.get(stated_by_file, UNSTATED)
+    if asked.lower() not in LANGUAGES:
+        raise NclError(f"The language '{asked}' is not known; choose from {', '.join(LANGUAGES)} (xx is any other).")
+    return LANGUAGES[asked.lower()]
+
+
+class BuildInputs(NamedTuple):
     ontology: Ontology
     language: Language
     # The titles, the vocabulary's own synonyms, and those of the UMLS.
@@ -52,7 +86,7 @@ def read_inputs(
     umls: Path | None = None,
     umls_source: str | None = None,
     language: str | None = None,
-) -> Inputs:
+) -> BuildInputs:
     check_umls_options(umls, umls_source)
     terminology = read_terminology(vocabulary)
     ontology, chosen = checked_ontology(terminology), choose_language(language, terminology.language)
@@ -67,7 +101,7 @@ def read_inputs(
     names += (each._replace(code=answers[each.code]) for each in synonyms if each.code in answers)
     # The other files go unnamed, as a note's name may be its patient's.
     given = {vocabulary.name: True, "aliases": labelled, "unlabelled text": sentences, "UMLS": umls}
-    return Inputs(ontology, chosen, names, labelled, sentences, [name for name, each in given.items() if each])
+    return BuildInputs(ontology, chosen, names, labelled, sentences, [name for name, each in given.items() if each])
 
 
 def read_terminology(path: Path) -> Terminology:

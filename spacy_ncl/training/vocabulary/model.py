@@ -5,39 +5,69 @@ first learn without some aliases, the ranker is fitted on these, and then the ve
 """
 
 import random
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from typing import NamedTuple
 
 from thinc.api import fix_random_seed
 
+from ...arrays import Arrays, pack_json, pack_lines, prefixed
 from ...errors import NclError
 from ...io.labelled import Labelled
 from ...link import NIL
 from ...model.bundle import Bundle
+from ...text.cues import mark_negated
+from ...text.normalise import BREAK
 from ...text.vocabulary import ENGLISH, normaliser_for
-from ..parts.corpus import NOT_A_DIAGNOSIS, Example
+from ..parts.comaid import NETWORK, pretrain_on, train_comaid
+from ..parts.corpus import NOT_A_DIAGNOSIS, TrainingExample
+from ..parts.indexing import Indexer, build_vocabulary
 from ..parts.ranker import fit_ranker
 from ..parts.ranker_sets import RankerSet
 from ..parts.sides import group_families
 from ..parts.vectors import VectorSettings, VectorTrainer
-from ..parts.words import pretrain_on
-from .comaid import NETWORK, train_comaid
-from .contraries import contraries_of
-from .examples import Wording, examples_of, hold_out, wordings_of
-from .indexes import indexed, rules_of, vocabulary_of, without_words_of
-from .inputs import Inputs
-from .schedule import Schedule, schedule_for
-from .variation import PlainVarier
+from .augmentation import PlainAugmenter
+from .examples import NormalisedAlias, contraries_of, examples_of, frequencies_of, hold_out, wordings_of
+from .inputs import BuildInputs, Language
 
+_VECTOR_EPOCHS = 8
 _SEED = 0
 _PRETRAIN_EPOCHS = 3
 # From less text than this, all words come out alike, and rewriting one to its neighbour would be a guess.
 _WORDS_FOR_REWRITING = 100_000
 _CATCH_UP_SHARE = 0.3
 _FEWEST_TO_CALIBRATE = 100
+# The speller corrects a short word only to a common one. In so small a vocabulary, every word is to count as that.
+_FEW_WORDS, _COMMON = 2000, 6
 
 
-def train_model(inputs: Inputs) -> Bundle:
+class Schedule(NamedTuple):
+    """How long each part trains."""
+
+    vector_steps: int
+    vector_batch: int
+    comaid_steps: int
+    ranker_rows: int
+    ranker_steps: int
+
+
+def schedule_for(examples: int) -> Schedule:
+    batch = _within(examples // 8, 64, 512)
+    return Schedule(
+        vector_steps=_within(_VECTOR_EPOCHS * examples // batch, 120, 8000),
+        vector_batch=batch,
+        comaid_steps=_within(examples // 400, 30, 1000),
+        ranker_rows=_within(examples // 4, 600, 2000),
+        ranker_steps=_within(examples // 20, 200, 800),
+    )
+
+
+def _within(value: int, lowest: int, highest: int) -> int:
+    return max(lowest, min(value, highest))
+
+
+def train_model(inputs: BuildInputs) -> Bundle:
     fix_random_seed(_SEED)
     normalise = normaliser_for(inputs.language.code, {})
     bundle = _start(inputs)
@@ -56,21 +86,21 @@ def train_model(inputs: Inputs) -> Bundle:
 
     words = pretrain_on(whole, first_examples, sentences, width=NETWORK.width, epochs=_PRETRAIN_EPOCHS, seed=_SEED)
     parts = {"neighbours": words["neighbours"]} if sum(map(len, sentences)) >= _WORDS_FOR_REWRITING else {}
-    varier = PlainVarier(first, first_examples, sentences, _SEED)
+    augmenter = PlainAugmenter(first, first_examples, sentences, _SEED)
     trainer = VectorTrainer(whole, examples, VectorSettings(batch_size=schedule.vector_batch, seed=_SEED))
-    parts["vectors"] = trainer.train(varier.stream(), schedule.vector_steps)
-    stream = varier.stream(sort_by_length=True)
+    parts["vectors"] = trainer.train(augmenter.stream(), schedule.vector_steps)
+    stream = augmenter.stream(sort_by_length=True)
     parts["comaid"] = train_comaid(whole.replace(parts), words["embeddings"]["words"], stream, schedule.comaid_steps)
-    sets = _ranker_sets(first, held, varier, schedule)
+    sets = _ranker_sets(first, held, augmenter, schedule)
     ranked = fit_ranker(first.replace(parts), sets, seed=_SEED, steps=schedule.ranker_steps)
 
     if held:
-        stream = PlainVarier(whole, _catching_up(examples, first_examples), sentences, _SEED).stream()
+        stream = PlainAugmenter(whole, _catching_up(examples, first_examples), sentences, _SEED).stream()
         parts["vectors"] = trainer.train(stream, round(schedule.vector_steps * _CATCH_UP_SHARE))
     return whole.replace(parts | {"ranker": ranked["ranker"]}, **ranked.meta)
 
 
-def _start(inputs: Inputs) -> Bundle:
+def _start(inputs: BuildInputs) -> Bundle:
     ontology = inputs.ontology
     meta = {
         "system": ontology.system,
@@ -83,7 +113,9 @@ def _start(inputs: Inputs) -> Bundle:
     return Bundle(meta, {}).replace({"ontology": ontology._arrays, "families": families})
 
 
-def _ranker_sets(bundle: Bundle, held: Sequence[Wording], varier: PlainVarier, schedule: Schedule) -> list[RankerSet]:
+def _ranker_sets(
+    bundle: Bundle, held: Sequence[NormalisedAlias], augmenter: PlainAugmenter, schedule: Schedule
+) -> list[RankerSet]:
     accepted: dict[str, list[str]] = {}
     for example in examples_of(held):
         codes = [NIL] if example.family == NOT_A_DIAGNOSIS else bundle.families.codes(example.family)
@@ -92,13 +124,13 @@ def _ranker_sets(bundle: Bundle, held: Sequence[Wording], varier: PlainVarier, s
     size = schedule.ranker_rows
     return [
         RankerSet("held-out aliases", unseen),
-        RankerSet("known names", varier.rows(size // 4, vary=False), weight=0.5),
-        RankerSet("varied names", varier.rows(size, vary=True), 0.5, calibrates=len(unseen) < _FEWEST_TO_CALIBRATE),
-        RankerSet("no code", varier.rows_without_code(300), weight=0.5, calibrates=False),
+        RankerSet("known names", augmenter.rows(size // 4, vary=False), weight=0.5),
+        RankerSet("varied names", augmenter.rows(size, vary=True), 0.5, calibrates=len(unseen) < _FEWEST_TO_CALIBRATE),
+        RankerSet("no code", augmenter.rows_without_code(300), weight=0.5, calibrates=False),
     ]
 
 
-def _catching_up(examples: Sequence[Example], seen: Sequence[Example]) -> list[Example]:
+def _catching_up(examples: Sequence[TrainingExample], seen: Sequence[TrainingExample]) -> list[TrainingExample]:
     """Weighted so that the held-out examples are shown as often, in all, as the others."""
     known = {(tuple(each.words), each.family, each.source) for each in seen}
     boost = 1 + 1 / _CATCH_UP_SHARE
@@ -106,3 +138,48 @@ def _catching_up(examples: Sequence[Example], seen: Sequence[Example]) -> list[E
         each if (tuple(each.words), each.family, each.source) in known else each._replace(weight=each.weight * boost)
         for each in examples
     ]
+
+
+def vocabulary_of(wordings: Sequence[NormalisedAlias], sentences: Sequence[list[str]], language: Language) -> Arrays:
+    counts = _count_tokens(wordings)
+    if len(counts) < _FEW_WORDS:
+        counts.update(dict.fromkeys(counts, _COMMON))
+    in_text = Counter(token for words in sentences for token in mark_negated(words) if token.isalpha())
+    counts.update({word: count for word, count in in_text.items() if count > 1})
+    named = {"language": pack_json(language.code), "stemmer": pack_json(language.stemmer)}
+    return build_vocabulary(counts, {}, language.stems) | named
+
+
+def without_words_of(held: Sequence[NormalisedAlias], kept: Sequence[NormalisedAlias], bundle: Bundle) -> Bundle:
+    """Makes unknown the words that only held-out rows have, as new words will be. Every word keeps its number."""
+    unseen = _count_tokens(held).keys() - _count_tokens(kept).keys()
+    # No word of a text starts with a space.
+    words = (f" {word}" if word in unseen else word for word in bundle.vocabulary.words)
+    return bundle.replace({"vocabulary": bundle["vocabulary"] | {"words": pack_lines(words)}})
+
+
+def indexed(bundle: Bundle, wordings: Sequence[NormalisedAlias], examples: Sequence[TrainingExample]) -> Bundle:
+    indexer = Indexer(bundle, examples)
+    vocabulary = bundle["vocabulary"] | prefixed("in", indexer.concept_words())
+    return bundle.replace(indexer.parts(frequencies_of(wordings)) | {"vocabulary": vocabulary})
+
+
+def rules_of(bundle: Bundle, examples: Sequence[TrainingExample], normalise: Callable[[str], list[str]]) -> Arrays:
+    """No coding rules. A code that is also another code's wording is read as that wording."""
+    families = {" ".join(each.words): each.family for each in examples}
+    codes = [
+        code
+        for code in bundle.ontology
+        if (family := families.get(" ".join(normalise(code)))) is not None and family != bundle.families.find(code)
+    ]
+    without_code = (each.words for each in examples if each.family == NOT_A_DIAGNOSIS)
+    tables = {
+        **{name: [] for name in ("history", "companions", "shared_with_other_system", "everyday_words")},
+        "not_diagnoses": sorted(" ".join(word for word in words if word != BREAK).lower() for words in without_code),
+        "codes_that_are_words": codes,
+    }
+    return {"tables": pack_json(tables)}
+
+
+def _count_tokens(wordings: Sequence[NormalisedAlias]) -> Counter[str]:
+    return Counter(token for wording in wordings for token in mark_negated(wording.words))

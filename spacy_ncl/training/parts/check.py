@@ -9,10 +9,9 @@ import numpy as np
 from ...link import Candidate
 from ...linking.linker import Linker, Settings
 from ...model.bundle import Bundle
-from ..parts.corpus import NOT_A_DIAGNOSIS, Example
-from .known import still_true
-from .lessons import Answer, family_of
-from .rehearsal import exposures, is_reserved, make_varier
+from .corpus import NOT_A_DIAGNOSIS, TrainingExample
+from .rehearsal import is_reserved, make_augmenter, replay_weights, uncontradicted
+from .teaching import Answer, family_of
 
 # A text with the family that it should be linked to.
 Probe = tuple[str, int]
@@ -41,14 +40,14 @@ class Comparison(NamedTuple):
         return self.after >= self.needed
 
 
-def check_taught(base: Bundle, new: Bundle, taught: Mapping[Answer, Example], seed: int) -> Comparison:
+def check_taught(base: Bundle, new: Bundle, taught: Mapping[Answer, TrainingExample], seed: int) -> Comparison:
     probes = _probes_of(taught, seed)
     before, after = (int(_correct(each, probes).sum()) for each in (base, new))
     needed = max(_allowing_drop(before, _MAX_DROP_OVERALL, len(probes)), round(_MIN_SHARE_LEARNED * len(probes)))
     return Comparison("Answers that it was taught", len(probes), before, after, needed)
 
 
-def check_held_out(base: Bundle, trial: Bundle, held_out: Mapping[Answer, Example], seed: int) -> Comparison:
+def check_held_out(base: Bundle, trial: Bundle, held_out: Mapping[Answer, TrainingExample], seed: int) -> Comparison:
     """The rows are few, so a fall counts only beyond two standard errors of the rows that changed."""
     probes = _probes_of(held_out, seed)
     before, after = _correct(base, probes), _correct(trial, probes)
@@ -57,7 +56,7 @@ def check_held_out(base: Bundle, trial: Bundle, held_out: Mapping[Answer, Exampl
     return Comparison(title, len(probes), int(before.sum()), int(after.sum()), needed)
 
 
-def check_plausible(base: Bundle, new: Bundle, taught: Mapping[Answer, Example], seed: int) -> list[Comparison]:
+def check_plausible(base: Bundle, new: Bundle, taught: Mapping[Answer, TrainingExample], seed: int) -> list[Comparison]:
     """A model learns nonsense as readily as sense. But real corrections seldom leave a fair guess's categories."""
     texts = [text for text, family in _probes_of(taught, seed) if family != NOT_A_DIAGNOSIS]
     pairs = zip(base.stage(_linker).link(texts), new.stage(_linker).link(texts), strict=True)
@@ -71,27 +70,27 @@ def check_plausible(base: Bundle, new: Bundle, taught: Mapping[Answer, Example],
     return [comparison] if rows >= _MIN_PLAUSIBLE_ROWS else []
 
 
-def check_memory(base: Bundle, new: Bundle, lessons: Sequence[Example], seed: int) -> list[Comparison]:
+def check_memory(base: Bundle, new: Bundle, lessons: Sequence[TrainingExample], seed: int) -> list[Comparison]:
     """On wordings that were not rehearsed. They are reworded, since the index would find an alias whatever was lost."""
-    rng, known = random.Random(seed), still_true(base, lessons)
-    reserved, varier = list(filter(is_reserved, known)), make_varier(base, known, seed)
+    rng, known = random.Random(seed), uncontradicted(base, lessons)
+    reserved, augmenter = list(filter(is_reserved, known)), make_augmenter(base, known, seed)
     is_coded = np.array([example.family != NOT_A_DIAGNOSIS for example in reserved], bool)
     weights = np.array([example.weight for example in reserved])
 
-    def reworded(example: Example) -> Probe:
+    def reworded(example: TrainingExample) -> Probe:
         words, family = example.words, example.family
         if family == NOT_A_DIAGNOSIS:
             # Alone, it would be answered from the list of non-diagnoses.
             return " ".join([*words, rng.choice(["today", "noted", "daily"])]), family
         for _ in range(10):
-            words, family = varier.vary(example)
+            words, family = augmenter.vary(example)
             if set(words) != set(example.words):
                 break
         return " ".join(words), family
 
     kinds = [
         ("Known wordings in general", weights * is_coded, _MAX_DROP_OVERALL),
-        ("Known wordings near the answers", exposures(base, reserved, lessons) * is_coded, _MAX_DROP_NEARBY),
+        ("Known wordings near the answers", replay_weights(base, reserved, lessons) * is_coded, _MAX_DROP_NEARBY),
         ("Text that must get no code", weights * ~is_coded, _MAX_DROP_IN_ABSTENTIONS),
     ]
     comparisons = []
@@ -109,7 +108,7 @@ def _allowing_drop(right: int, share: float, rows: int) -> int:
     return right - max(1, int(share * rows))
 
 
-def _probes_of(answers: Mapping[Answer, Example], seed: int) -> list[Probe]:
+def _probes_of(answers: Mapping[Answer, TrainingExample], seed: int) -> list[Probe]:
     probes = [(text, lesson.family) for (text, _), lesson in answers.items()]
     return random.Random(seed).sample(probes, min(len(probes), _MAX_PROBES))
 

@@ -14,12 +14,12 @@ from ...candidates.nearest import NearestNeighbours
 from ...candidates.vectors import TAIL_WEIGHT, VectorSpace, gram_buckets, gram_weight, quantise_unit, term_pairs
 from ...model.bundle import Bundle
 from ...text.cues import head_length, mark_negated
-from ..parts.commonness import Commonness
-from ..parts.corpus import Example
-from ..parts.vectors import Table, csr, product, quantise_rows
+from .corpus import TrainingExample
+from .indexing import Commonness
+from .vectors import EmbeddingTable, csr, product, quantise_rows
 
 # Words with their family.
-Drill = tuple[list[str], int]
+LabelledWords = tuple[list[str], int]
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,13 @@ class TuningSettings:
     rehearsal: float = 1.0
     anchor: float = 3.0
     sharpness: float = 28.0
-    drills_per_lesson: int = 20
+    samples_per_lesson: int = 20
     fewest_steps: int = 60
     # Bounds the time, however many answers there are.
     most_steps: int = 800
 
     def steps(self, lessons: int) -> int:
-        return min(max(lessons * self.drills_per_lesson // self.batch_size, self.fewest_steps), self.most_steps)
+        return min(max(lessons * self.samples_per_lesson // self.batch_size, self.fewest_steps), self.most_steps)
 
 
 def unit_vectors(vectors: np.ndarray) -> np.ndarray:
@@ -59,7 +59,7 @@ class Tuner:
     """Learns a change to each vector that the lessons touch. Words, pairs and grams are rows of one table."""
 
     def __init__(
-        self, bundle: Bundle, lessons: Sequence[Example], first_new_word: int, settings: TuningSettings
+        self, bundle: Bundle, lessons: Sequence[TrainingExample], first_new_word: int, settings: TuningSettings
     ) -> None:
         self._settings, self._vocabulary = settings, bundle.vocabulary
         arrays, space = bundle["vectors"], bundle.stage(VectorSpace)
@@ -71,7 +71,7 @@ class Tuner:
         pairs = np.zeros((len(self._pair_keys), words.shape[1]), np.float32)
         pairs[self._pair_keys.searchsorted(arrays["pair_keys"])] = old_pairs
         self._first_pair, self._first_gram = len(words), len(words) + len(pairs)
-        self._changes = Table(torch.zeros(self._first_gram + len(grams), words.shape[1]), settings.inertia)
+        self._changes = EmbeddingTable(torch.zeros(self._first_gram + len(grams), words.shape[1]), settings.inertia)
         self._device = self._changes.weights.device
         self._start = torch.from_numpy(np.concatenate([words, pairs, grams])).to(self._device)
 
@@ -88,7 +88,7 @@ class Tuner:
         self._freedom.eliminate_zeros()
 
         self._concepts = functional.normalize(torch.tensor(space.concepts, dtype=torch.float32)).to(self._device)
-        self._concept_changes = Table(torch.zeros_like(self._concepts), settings.inertia)
+        self._concept_changes = EmbeddingTable(torch.zeros_like(self._concepts), settings.inertia)
         self._is_taught = np.zeros(len(self._concepts), bool)
         self._is_taught[[lesson.family for lesson in lessons]] = True
         self._neighbours = NearestNeighbours(space.concepts, self._device)
@@ -96,9 +96,9 @@ class Tuner:
         log_aliases = Commonness.of(bundle).log_aliases()
         self._offsets = torch.from_numpy(np.append(log_aliases, np.median(log_aliases))).to(self._device)
 
-    def step(self, drills: Sequence[Drill], rehearsed: Sequence[Drill], progress: float) -> None:
-        settings, taught = self._settings, len(drills)
-        texts, labels = zip(*drills, *rehearsed, strict=True)
+    def step(self, samples: Sequence[LabelledWords], rehearsed: Sequence[LabelledWords], progress: float) -> None:
+        settings, taught = self._settings, len(samples)
+        texts, labels = zip(*samples, *rehearsed, strict=True)
         families = np.array(labels) % len(self._concepts)
         bags = self._bags(texts)
         moving = bags @ self._freedom

@@ -1,4 +1,4 @@
-"""An endless stream of training examples, varied as people vary them."""
+"""Data augmentation: an endless stream of training examples, varied as people vary them."""
 
 import random
 from collections import defaultdict
@@ -14,7 +14,7 @@ from ...model.bundle import Bundle
 from ...text.cues import NEGATED, SIDE_WORDS, History, mark_negated
 from ...text.normalise import BREAK
 from . import corpus
-from .corpus import NOT_A_DIAGNOSIS, Example
+from .corpus import NOT_A_DIAGNOSIS, TrainingExample
 from .labelling import wording_key
 
 _OPTIONAL = frozenset(["unspecified", "nos", "of", "the"])
@@ -30,11 +30,16 @@ _DRAW = 1024
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 
 
-class Varier:
+class Augmenter:
     """`lists` holds the synonyms, abbreviations and filler, and `sentences` are of real notes."""
 
     def __init__(
-        self, bundle: Bundle, examples: list[Example], lists: Mapping[str, Any], sentences: list[list[str]], seed: int
+        self,
+        bundle: Bundle,
+        examples: list[TrainingExample],
+        lists: Mapping[str, Any],
+        sentences: list[list[str]],
+        seed: int,
     ) -> None:
         self.examples = examples
         self._rng = random.Random(seed)
@@ -56,7 +61,7 @@ class Varier:
         for words in by_category.values():
             words -= _SMALL_WORDS
         # By family, the words that tell its category's codes apart. Adding one at random could change the code.
-        self._telling = [by_category[self._ontology._codes[row].split(".")[0]] for row in self._families.rows]
+        self._distinguishing = [by_category[self._ontology._codes[row].split(".")[0]] for row in self._families.rows]
 
     def stream(self, *, vary: bool = True, sort_by_length: bool = False) -> Iterator[tuple[list[str], int]]:
         """Words and their family. Sorted, a batch has little padding."""
@@ -80,7 +85,7 @@ class Varier:
             words = [*words, self._rng.choice([BREAK, BREAK, "and", "with"]), *self._rng.choice(self._causes)]
         return " ".join(words)
 
-    def vary(self, example: Example) -> tuple[list[str], int]:
+    def vary(self, example: TrainingExample) -> tuple[list[str], int]:
         chance, choice = self._rng.random, self._rng.choice
         words, family = example.words, example.family
         if family == NOT_A_DIAGNOSIS:
@@ -131,7 +136,7 @@ class Varier:
             sentence = choice(self._sentences)
             start = self._rng.randrange(len(sentence) + 1)
             after = sentence[start : start + self._rng.randint(1, 4)]
-        before, after = (each if self._telling[family].isdisjoint(each) else [] for each in (before, after))
+        before, after = (each if self._distinguishing[family].isdisjoint(each) else [] for each in (before, after))
         return [*before, *words, BREAK, *after] if after else before + words
 
     def _add_details(self, words: list[str], family: int) -> list[str]:
@@ -176,7 +181,7 @@ class Varier:
         return [*words[:position], changed, *words[position + 1 :]]
 
 
-class Variation(Varier):
+class PreparedAugmenter(Augmenter):
     """Varies the examples of a prepared folder."""
 
     def __init__(self, prepared: Path, bundle: Bundle, seed: int) -> None:

@@ -6,17 +6,17 @@ from ...io.labelled import Labelled
 from ...link import NIL
 from ...model.bundle import Bundle
 from ...text.normalise import BREAK
-from ..parts.corpus import NOT_A_DIAGNOSIS, Example
-from ..parts.variation import Varier
+from ..parts.augmentation import Augmenter
+from ..parts.corpus import NOT_A_DIAGNOSIS, TrainingExample
 
 _NO_LISTS: dict[str, list[str]] = {"synonyms": [], "abbreviations": []}
 _SHORTEST_MISSPELT = 5
 
 
-class PlainVarier(Varier):
+class PlainAugmenter(Augmenter):
     """`sentences` are of the user's unlabelled text."""
 
-    def __init__(self, bundle: Bundle, examples: list[Example], sentences: list[list[str]], seed: int) -> None:
+    def __init__(self, bundle: Bundle, examples: list[TrainingExample], sentences: list[list[str]], seed: int) -> None:
         super().__init__(bundle, examples, _NO_LISTS, sentences, seed)
         self._coded = [example for example in examples if example.family != NOT_A_DIAGNOSIS]
         self._words = sorted({word for example in self._coded for word in example.words} - {BREAK})
@@ -26,7 +26,7 @@ class PlainVarier(Varier):
         for example in examples:
             self._families_of[_bag(example.words)].add(example.family)
 
-    def vary(self, example: Example) -> tuple[list[str], int]:
+    def vary(self, example: TrainingExample) -> tuple[list[str], int]:
         chance, words = self._rng.random, example.words
         if len(words) > 2 and chance() < 0.15:
             dropped = self._rng.randrange(len(words))

@@ -1,14 +1,13 @@
-"""Follows an index's "see" references to their codes."""
+"""The aliases of an alphabetic index: its coded entries, and its "see" references followed to their codes."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 
 from ...ontology.tree import Ontology
-from .alias import Alias
-from .codes import common_code
+from .alias import Alias, common_code
 from .index import Term, TermPath, cell, walk
-from .neoplasm_table import BEHAVIOURS, site
+from .index_tables import BEHAVIOURS, site
 from .phrases import phrase, phrases, split_title
 from .wording import is_adjective, is_link, sample, singular, split_modifiers
 
@@ -24,6 +23,14 @@ _OTHER_TISSUES = ("C4", "C70", "C71", "C72", "C76", "D04", "D16", "D21", "D23", 
 _OTHER_ICD9_TISSUES = ("170", "171", "173", "191", "192", "195", "213", "215", "216", "225", "229", "232")
 _SUBTERMS_OF_BROAD_HEADING = 12
 _DIABETES = re.compile(r"E08-E13 with (\.\d+)")
+
+
+def index_aliases(terms: list[Term], source: str) -> Iterator[Alias]:
+    for path in walk(terms):
+        if path[-1].code and not is_link(path[-1].title):
+            # Deep paths of the external-cause index are already long, and differ from each other by one word.
+            texts = [phrase(path)] if source == "external_cause" and len(path) > 3 else phrases(path)
+            yield from (Alias(text, path[-1].code, source) for text in texts)
 
 
 def see_aliases(terms: list[Term], neoplasms: list[Term], ontology: Ontology) -> Iterator[Alias]:

@@ -16,11 +16,11 @@ from ...model.bundle import Bundle
 from ...text.cues import NEGATED, mark_negated
 from ...text.spelling import Speller
 from ...text.vocabulary import UNKNOWN, Vocabulary
-from ..parts.corpus import Example
-from ..parts.vectors import quantise_rows
+from .corpus import TrainingExample
+from .vectors import quantise_rows
 
 
-def add_words(bundle: Bundle, lessons: Sequence[Example]) -> Bundle:
+def add_words(bundle: Bundle, lessons: Sequence[TrainingExample]) -> Bundle:
     """New words go last, so that every old word and term keeps its number. The indexes must be rebuilt afterwards."""
     old = bundle.vocabulary
     families: dict[str, set[int]] = defaultdict(set)

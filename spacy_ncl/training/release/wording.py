@@ -1,9 +1,14 @@
-"""A user's labelled rows and UMLS strings, read against a model's code set and taught to it."""
+"""A user's own wording: labelled rows, UMLS strings, and shorthand found in unlabelled text."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
+from ...arrays import pack_json
+from ...comaid.pretraining import pretrain
 from ...io.labelled import Labelled, labelled_files
 from ...link import NIL
 from ...linking.known_terms import KnownTerms
@@ -12,16 +17,22 @@ from ...model.bundle import Bundle
 from ...ontology.codes import bare
 from ...ontology.tree import Ontology
 from ...ontology.typed import find_typed_code
-from ..parts.commonness import LABELLED, Commonness
-from ..parts.corpus import Example
+from ...text.normalise import BREAK
+from ...text.spelling import may_replace
+from ...text.vocabulary import Vocabulary
+from ..parts.corpus import TrainingExample
+from ..parts.indexing import LABELLED, Commonness, build_vocabulary
 from ..parts.labelling import SOURCES, wording_key
-from ..sources.umls import read_umls
-from ..update.lessons import MOST_WORDS, Answer, teachable
-from ..update.teach import teach
-from ..vocabulary.aliases import read_aliases
-from ..vocabulary.problems import Problems
+from ..parts.teaching import MOST_WORDS, Answer, teach, teachable
+from ..sources.user_aliases import Problems, read_aliases, read_umls
 
 Tables = Mapping[Path, Sequence[Labelled]]
+_FEWEST_USES = 5
+_WIDTH = 64
+_EPOCHS = 10
+_NEAREST = 5
+# Among few words, some are near each other by chance.
+_FEWEST_WORDS = 200
 
 
 def read_tables(paths: Sequence[Path], ontology: Ontology) -> Tables:
@@ -37,9 +48,9 @@ def read_umls_strings(path: Path, source: str | None, ontology: Ontology) -> lis
     return list(dict.fromkeys((alias.text, answers[alias.code]) for alias in aliases))
 
 
-def table_lessons(bundle: Bundle, tables: Tables) -> dict[Answer, Example]:
+def table_lessons(bundle: Bundle, tables: Tables) -> dict[Answer, TrainingExample]:
     """A row that makes no lesson is reported."""
-    lessons: dict[Answer, Example] = {}
+    lessons: dict[Answer, TrainingExample] = {}
     for path, rows in tables.items():
         problems = Problems(path)
         for row in rows:
@@ -52,7 +63,7 @@ def table_lessons(bundle: Bundle, tables: Tables) -> dict[Answer, Example]:
     return lessons
 
 
-def umls_lessons(bundle: Bundle, strings: Sequence[Answer]) -> dict[Answer, Example]:
+def umls_lessons(bundle: Bundle, strings: Sequence[Answer]) -> dict[Answer, TrainingExample]:
     """Only wordings that are new and have one meaning, as the UMLS does not follow the coding guidelines."""
     known = bundle.stage(KnownTerms)
     distinct = {
@@ -68,7 +79,7 @@ def umls_lessons(bundle: Bundle, strings: Sequence[Answer]) -> dict[Answer, Exam
     }
 
 
-def teach_synonyms(base: Bundle, lessons: Mapping[Answer, Example], seed: int) -> Bundle:
+def teach_synonyms(base: Bundle, lessons: Mapping[Answer, TrainingExample], seed: int) -> Bundle:
     """Unlike a labelled row, a synonym is no sign that its code is often used."""
     new = teach(base, lessons, seed)
     commonness = Commonness.of(new)
@@ -91,3 +102,40 @@ def _answers_by_spelling(ontology: Ontology) -> dict[str, str]:
     leaves = (code for code, is_leaf in zip(ontology._codes, ontology._is_leaf, strict=True) if is_leaf)
     codes = [*leaves, *ontology._billable_codes()]
     return {each: code for code in codes for form in (code, bare(code)) for each in (form, form.lower())}
+
+
+def find_shorthand(bundle: Bundle, sentences: Sequence[str], seed: int) -> dict[str, str]:
+    """Unknown words, each with the word of an alias that it is short for.
+
+    The text must use the two alike. That alone would also pair opposites and names, so the letters must agree too.
+    """
+    known = bundle.vocabulary
+    texts = [[word for word in known.normalise(sentence) if word != BREAK] for sentence in sentences]
+    uses = Counter(word for words in texts for word in words)
+    common = Vocabulary(build_vocabulary(Counter({w: n for w, n in uses.items() if n >= _FEWEST_USES}), {}))
+    unknown = [word for word in common.words if word not in known.ids and word.isalpha()]
+    if not unknown or len(common) < _FEWEST_WORDS:
+        return {}
+    vectors = pretrain(texts, common, width=_WIDTH, epochs=_EPOCHS, seed=seed)
+    # Little text leaves all vectors pointing much the same way.
+    vectors -= vectors.mean(0)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
+    is_in_alias = np.append(bundle["vocabulary"]["in.aliases"], 0)[known.encode(common.words)]
+    shorthand = {}
+    for word in unknown:
+        nearest = (-vectors @ vectors[common.ids[word]]).argsort(kind="stable")[1 : 1 + _NEAREST]
+        longer = [common.words[each] for each in nearest if is_in_alias[each]]
+        if long := next((each for each in longer if _is_short_for(word, each)), None):
+            shorthand[word] = long
+    return shorthand
+
+
+def add_shorthand(bundle: Bundle, shorthand: dict[str, str]) -> Bundle:
+    """No alias holds these words, so the indexes stay as they are."""
+    abbreviations = pack_json(bundle.vocabulary.abbreviations | shorthand)
+    return bundle.replace({"vocabulary": bundle["vocabulary"] | {"abbreviations": abbreviations}})
+
+
+def _is_short_for(short: str, long: str) -> bool:
+    """It has the first letter, and then some of the others in order."""
+    return bool(re.match(".*".join(short), long)) and may_replace(short, long)
