@@ -12,7 +12,13 @@ _FORMAT_VERSION = 1
 
 
 class Candidate(NamedTuple):
-    """A code that was considered. `loss` is COM-AID's -log p(mention | code), or None where COM-AID did not run."""
+    """A code that was considered for a mention.
+
+    code (str): The dotted, billable code.
+    description (str): Its title.
+    confidence (float): The probability that it is the right one.
+    loss (float | None): COM-AID's -log p(mention | code), or None where COM-AID did not run.
+    """
 
     code: str
     description: str
@@ -22,7 +28,26 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Link:
-    """The result for one mention. Where the linker abstains, `code` is None and `reason` says why."""
+    """The result for one mention.
+
+    text (str): The mention.
+    rewritten (str): The query after shorthand, spelling and filler were dealt with.
+    code (str | None): The dotted, billable code, or None where the linker abstains.
+    description (str | None): The code's title.
+    billable (bool): True for any answer.
+    ancestors (tuple[str, ...]): The codes above it, from its parent to its chapter.
+    confidence (float): The probability that the first candidate is right; 0.0 without candidates.
+    reason (str | None): Why the linker abstained, such as "low_confidence".
+    candidates (tuple[Candidate, ...]): Up to `k` codes, best first.
+    system (str): The code set, such as "icd10cm".
+    release (str): Its release.
+    defaulted (tuple[str, ...]): What the code depends on and the text did not state: "side", "sex", "encounter" or
+        "seventh_character".
+    additional (tuple[str, ...]): Codes that must be reported with this one.
+    needs_review (bool): Whether a coder should look.
+    assertion (str | None): "present", "negated", "family", "historical", "uncertain" or "hypothetical", or None where
+        nothing assessed it. `code` names the concept whatever its assertion.
+    """
 
     text: str
     rewritten: str = ""

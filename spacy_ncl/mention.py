@@ -14,9 +14,12 @@ ENCOUNTERS = {
 
 @dataclass(frozen=True, slots=True)
 class Mention:
-    """A text with the patient's age in years, sex and kind of encounter. Codes that conflict are ruled out.
+    """A text with what is known of its patient. Codes that conflict are ruled out, and None means unknown.
 
-    `sex` is "female" or "male", and `encounter` is "initial", "subsequent" or "sequela". None means unknown.
+    text (str): The wording to link.
+    age (float | None): The patient's age in years, from 0 to 124.
+    sex (str | None): "female" or "male", or its first letter, in any case.
+    encounter (str | None): "initial", "subsequent" or "sequela", or the seventh character "A", "D" or "S".
     """
 
     text: str

@@ -19,9 +19,13 @@ _FIELDS = {"code": "string", "description": "string", "confidence": "double", "r
 
 
 def link_column(frame: DataFrame, column: str, *, prefix: str = "ncl_", **settings: Any) -> DataFrame:
-    """Adds `ncl_code`, `ncl_description`, `ncl_confidence` and `ncl_release` for a column. A null gives nulls.
+    """Links a column of mentions on Spark's executors.
 
-    `settings` are those of `ncl_linker`. A model folder is read on the driver and sent to the executors.
+    frame (DataFrame): The rows.
+    column (str): The column of mentions. A null gives nulls.
+    prefix (str): The start of the added columns' names.
+    **settings: Those of `ncl_linker`. A model folder is read on the driver and sent to the executors.
+    RETURNS (DataFrame): `frame` with `ncl_code`, `ncl_description`, `ncl_confidence` and `ncl_release`.
     """
     # Spark's column names ignore case.
     names = [name.casefold() for name in frame.columns]

@@ -111,13 +111,13 @@ def read_conversions(path: Path) -> Conversions:
 
 
 class Equivalent(NamedTuple):
-    """One way to say a code in the other system. It takes all of `codes`, which are several in a combination.
+    """One way to say a code in the other system.
 
-    codes (tuple[str, ...]): The codes, all of which are needed.
-    system (str): Their code set: "icd10cm" or "icd9cm".
-    approximate (bool): Whether the meaning differs somewhat.
-    combination (bool): Whether there are several codes.
-    via (str): "gems", or for a code that they lack, "conversion_table" or "parent".
+    codes (tuple[str, ...]): The billable codes that say it together.
+    system (str): Their system, "icd10cm" or "icd9cm".
+    approximate (bool): The GEMs' flag that the meanings differ. Also true unless `via` is "gems".
+    combination (bool): The GEMs' flag that it takes several codes.
+    via (str): "gems", or for a code that is newer than they are, "conversion_table" or "parent".
     """
 
     codes: tuple[str, ...]

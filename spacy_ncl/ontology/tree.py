@@ -141,8 +141,8 @@ class Ontology:
     def children(self, code: str) -> tuple[str, ...]:
         """The codes directly below a code.
 
-        code (str): A chapter, block, category or code.
-        RETURNS (tuple[str, ...]): Its children, in the code set's order.
+        code (str): A code, in any case, with or without its dot. An unknown one raises KeyError.
+        RETURNS (tuple[str, ...]): Them, in the code set's order.
         """
         row, extension = self._require(code)
         if extension is not None:
@@ -153,18 +153,18 @@ class Ontology:
     def notes(self, code: str) -> tuple[Note, ...]:
         """The instructions that apply to a code.
 
-        code (str): A chapter, block, category or code.
-        RETURNS (tuple[Note, ...]): Its own notes, then those of its ancestors.
+        code (str): A code, in any case, with or without its dot. An unknown one raises KeyError.
+        RETURNS (tuple[Note, ...]): Its own, then those of its ancestors.
         """
         lineage = self._lineage(self._require(code)[0])
         return tuple(Note(*note) for each in lineage for note in self._notes.get(each, ()))
 
     def search(self, text: str, *, limit: int = 20) -> list[Concept]:
-        """Finds concepts by code or by the words of their titles.
+        """Looks up a code or words, with no model.
 
-        text (str): A code, or words that a title must all hold.
+        text (str): A code, which gives itself and its children, or words that a title must all hold.
         limit (int): The most concepts to return.
-        RETURNS (list[Concept]): A code and its children, or the matching titles, shortest first.
+        RETURNS (list[Concept]): For words, the shortest title first.
         """
         found = self._locate(text)
         if found is not None:
@@ -176,12 +176,12 @@ class Ontology:
         return [self[self._codes[row]] for row in rows[:limit]]
 
     def equivalents(self, code: str, *, conversion_table: str | Path | None = None) -> tuple[Equivalent, ...]:
-        """The ways to say a billable ICD-10-CM code in ICD-9-CM, or the reverse, by the GEMs.
+        """Maps an ICD-10-CM code to ICD-9-CM, or the reverse, by the GEMs.
 
-        code (str): A billable code of this ontology.
-        conversion_table (str | Path | None): The CDC's conversion table. A code that is newer than the GEMs goes
-            through it if it is given, and otherwise through its parent.
-        RETURNS (tuple[Equivalent, ...]): The alternatives, single codes first.
+        code (str): A billable code of this code set.
+        conversion_table (str | Path | None): The CDC's conversion table, as CSV or xlsx. A code that is newer than the
+            GEMs goes through it, or else through its parent.
+        RETURNS (tuple[Equivalent, ...]): Alternatives, in no order of merit. There may be none.
         """
         if self._is_custom or self.system not in OTHER_SYSTEM:
             raise NclError(f"The GEMs do not cover {self.system}; map codes of an icd10cm or icd9cm model.")

@@ -76,7 +76,30 @@ def make_linker(
     prior: Any,
     scorer: Any,
 ) -> "NclLinker":
-    """Arguments are typed Any and checked here, as spaCy's validation is both laxer and harder to read."""
+    """Makes the `ncl_linker` component.
+
+    nlp (Language): The pipeline.
+    name (str): The component's name in it.
+    pretrained (str | None): A bundled model's name or a model folder. None for a model that is yet to be trained.
+    k (int): The most candidates in a Link.
+    threshold (float | None): Abstain below this confidence. None is the model's own, and 0 always answers.
+    spans_key (str | None): Link this span group, and not `doc.ents`.
+    ent_labels (list[str] | None): Link only spans with these labels.
+    include_codes (list[str] | None): Consider only these prefixes ("E11") or ranges ("I60-I69").
+    exclude_codes (list[str] | None): Never consider these.
+    extension (str): The Span extension that holds the Link, and the prefix of the scores.
+    set_kb_id (bool): Whether to write the code, or "NIL", to the span's `kb_id`.
+    cache_size (int): How many results to keep, by exact text. 0 switches the cache off.
+    model (Model): COM-AID, from `spacy_ncl.ComAid.v1`.
+    rewriter (Callable | None): A registered query rewriter. None is the model's own.
+    candidates (Callable | None): A registered candidate generator. None is the model's own.
+    ranker (Callable | None): A registered ranker. None is the model's own.
+    prior (CountPrior | None): Your own code counts, from `spacy_ncl.CountPrior.v1`.
+    scorer (Callable | None): What `score` calls.
+    RETURNS (NclLinker): The component. Its model is read on first use.
+
+    The arguments are typed Any and checked here, as spaCy's validation is both laxer and harder to read.
+    """
     checks.check_integer("k", k, 1, 10_000)
     checks.check_integer("cache_size", cache_size, 0)
     checks.check_number("threshold", 0 if threshold is None else threshold, 0, 1)
@@ -141,10 +164,15 @@ class NclLinker(TrainablePipe):
 
     @property
     def ontology(self) -> Ontology:
+        """The model's code set, for looking up and searching codes."""
         return self._slot.bundle.ontology
 
     def link(self, mentions: Iterable[str | Mention]) -> Iterator[Link]:
-        """One Link for each string or Mention, lazily and in order."""
+        """Links plain strings, with no Doc.
+
+        mentions (Iterable[str | Mention]): The wordings. They are read in batches, so there may be any number.
+        YIELDS (Link): One for each, in order.
+        """
         if isinstance(mentions, str | Mention):
             raise NclError("link() takes a list of mentions, not one string; write link([text]).")
         linker = self._slot.linker
@@ -159,9 +187,13 @@ class NclLinker(TrainablePipe):
         min_spread: float = MIN_SPREAD,
         context: int = 0,
     ) -> None:
-        """Pools uncertain links in the store at `path`, and follows its answers and its promoted model.
+        """Pools uncertain links in a feedback store, and follows its answers and its promoted model.
 
-        `context` is the number of tokens to keep on either side of a span. A `path` of None detaches the store.
+        path (str | Path | None): The store, which is made if it is missing. None detaches it.
+        min_confidence (float): Pool a link with less confidence.
+        max_loss (float): Pool a link whose first candidate has a higher COM-AID loss for each word.
+        min_spread (float): Pool a link whose candidates' losses have a lower standard deviation.
+        context (int): How many tokens to store on either side of a span, up to 100.
         """
         checks.check_number("min_confidence", min_confidence, 0, 1)
         checks.check_number("max_loss", max_loss, 0)
@@ -171,6 +203,12 @@ class NclLinker(TrainablePipe):
         self._feedback = None if path is None else Feedback(path, rule, context=context)
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        """Links the spans of a stream of Docs.
+
+        stream (Iterable[Doc]): The Docs.
+        batch_size (int): How many Docs to link together.
+        YIELDS (Doc): The same Docs, in order.
+        """
         for docs in minibatch(stream, size=batch_size):
             try:
                 self.set_annotations(docs, self.predict(docs))
@@ -180,11 +218,21 @@ class NclLinker(TrainablePipe):
                 yield from docs
 
     def predict(self, docs: Iterable[Doc]) -> list[list[Link]]:
+        """Links spans without changing their Docs.
+
+        docs (Iterable[Doc]): The Docs.
+        RETURNS (list[list[Link]]): For each Doc, a Link for each span that the settings select.
+        """
         spans = [self._spans(doc) for doc in docs]
         links = iter(self._link_spans([span for each in spans for span in each]))
         return [list(islice(links, len(each))) for each in spans]
 
     def set_annotations(self, docs: Iterable[Doc], scores: list[list[Link]]) -> None:
+        """Writes Links to the spans' extension and `kb_id`.
+
+        docs (Iterable[Doc]): The Docs to change.
+        scores (list[list[Link]]): What `predict` returned for them.
+        """
         # An unpickled pipeline never runs the constructor.
         extension.register(self._extension)
         for doc, links in zip(docs, scores, strict=True):
@@ -206,7 +254,12 @@ class NclLinker(TrainablePipe):
         nlp: Language | None = None,
         ontology: str | Path | None = None,
     ) -> None:
-        """Keeps any model that the component has. With none, starts a new one on the prepared folder `ontology`."""
+        """Starts a new model if the component has none, and otherwise keeps the one that it has.
+
+        get_examples (Callable[[], Iterable[Example]]): Not called, as the codes come from `ontology`.
+        nlp (Language | None): Not used. spaCy passes it.
+        ontology (str | Path | None): A model folder from the workflow's `prepare` step.
+        """
         if self._slot.is_empty:
             if ontology is None:
                 raise NclError(
@@ -222,7 +275,14 @@ class NclLinker(TrainablePipe):
         sgd: Optimizer | None = None,
         losses: dict[str, float] | None = None,
     ) -> dict[str, float]:
-        """Trains COM-AID on the gold spans that have a code."""
+        """Trains COM-AID on the gold spans that have a code.
+
+        examples (Iterable[Example]): A batch. A gold `kb_id` may join accepted codes with "|".
+        drop (float): The dropout rate.
+        sgd (Optimizer | None): The optimizer. With None, the gradient is kept for `finish_update`.
+        losses (dict[str, float] | None): The losses so far, by component.
+        RETURNS (dict[str, float]): `losses`, with this batch's added.
+        """
         losses = {} if losses is None else losses
         losses.setdefault(self.name, 0.0)
         examples = list(examples)
@@ -246,32 +306,64 @@ class NclLinker(TrainablePipe):
         return losses
 
     def finish_update(self, sgd: Optimizer) -> None:
+        """Applies the gradient, which leaves the ranker and calibration stale.
+
+        sgd (Optimizer): The optimizer.
+        """
         if self._has_gradient:
             self.model.finish_update(sgd)
             self._has_gradient = False
             self._slot.mark_trained()
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        """Measures the links against gold codes.
+
+        examples (Iterable[Example]): Predicted and gold Docs.
+        **kwargs: Ignored. spaCy passes its scorer's settings.
+        RETURNS (dict[str, Any]): The scores, such as `ncl_accuracy`.
+        """
         if self.scorer is None:
             return {}
         return self.scorer(examples, get_spans=self._spans, link_spans=self._link_spans, extension=self._extension)
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        """Saves the whole model.
+
+        path (str | Path): The model folder to write.
+        exclude (Iterable[str]): Ignored, as a model is one whole. spaCy passes it.
+        """
         if self._slot.is_empty:
             Path(path).mkdir(parents=True, exist_ok=True)
         else:
             self._slot.bundle.write(Path(path))
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "NclLinker":
+        """Loads a saved model in place of `pretrained`.
+
+        path (str | Path): The folder that `to_disk` wrote.
+        exclude (Iterable[str]): Ignored, as a model is one whole. spaCy passes it.
+        RETURNS (NclLinker): The component.
+        """
         was_saved_empty = self._slot.is_empty and Path(path).is_dir() and not any(Path(path).iterdir())
         if not was_saved_empty:
             self._slot.fill(Bundle.read(Path(path)))
         return self
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        """Serialises the whole model.
+
+        exclude (Iterable[str]): Ignored, as a model is one whole. spaCy passes it.
+        RETURNS (bytes): What `from_bytes` reads.
+        """
         return b"" if self._slot.is_empty else self._slot.bundle.to_bytes()
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> "NclLinker":
+        """Loads a serialised model in place of `pretrained`.
+
+        bytes_data (bytes): What `to_bytes` returned.
+        exclude (Iterable[str]): Ignored, as a model is one whole. spaCy passes it.
+        RETURNS (NclLinker): The component.
+        """
         if bytes_data or not self._slot.is_empty:
             self._slot.fill(Bundle.from_bytes(bytes_data))
         return self

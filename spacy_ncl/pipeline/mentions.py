@@ -34,6 +34,13 @@ _MOST_SPLITS = 500
     default_config={"pretrained": "icd10cm"},
 )
 def make_mentions(nlp: Language, name: str, pretrained: Any) -> "NclMentions":
+    """Makes the `ncl_mentions` component.
+
+    nlp (Language): The pipeline.
+    name (str): The component's name in it.
+    pretrained (str): The model whose terms to look for: a bundled model's name, or a model folder.
+    RETURNS (NclMentions): The component.
+    """
     if not isinstance(pretrained, str):
         raise NclError(f"The setting pretrained is {pretrained!r}; set it to a bundled model's name or a model folder.")
     return NclMentions(name, pretrained)

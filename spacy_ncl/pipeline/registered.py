@@ -36,7 +36,19 @@ def comaid(
     factored_softmax: Any = None,
     negatives: Any = 0,
 ) -> Model:
-    """A null is the loaded model's own value, or the paper's for a new model. `negatives` only affects training."""
+    """COM-AID's network. None is the loaded model's own value, or the paper's for a new model.
+
+    width (int | None): The paper's d. It must equal the width of pre-training.
+    beta (int | None): How many ancestors the decoder attends to.
+    text_attention (bool | None): Whether it attends to the title's words.
+    structure_attention (bool | None): Whether it attends to the ancestors.
+    vocabulary_size (int | None): How many words have an embedding of their own. Rarer ones share one.
+    subwords (bool | None): Whether to add hashed prefixes and suffixes to the embeddings.
+    copy_gate (bool | None): Whether the decoder may copy a word of the title. It needs `text_attention`.
+    factored_softmax (bool | None): Whether to predict a class of words first, and then the word.
+    negatives (int): How many near misses each example is trained against. It is not stored in the model.
+    RETURNS (Model): For the setting `model`.
+    """
     sizes = {"width": width, "beta": beta, "vocabulary_size": vocabulary_size}
     switches = {
         "text_attention": text_attention,
@@ -59,7 +71,12 @@ def comaid(
 
 @registry.misc("spacy_ncl.NearestWordRewriter.v1")
 def nearest_word_rewriter(aliases: Any = False, min_similarity: Any = -1.0) -> Callable[[Bundle], Rewriter]:
-    """The defaults are the paper's: every word that no title uses is replaced, however far the nearest one is."""
+    """Replaces unknown words with their nearest known ones. The defaults are the paper's.
+
+    aliases (bool): Whether to keep words that any alias uses, and not only those of titles.
+    min_similarity (float): Replace a word only if its neighbour's cosine is at least this.
+    RETURNS (Callable): For the setting `rewriter`.
+    """
     check_switch("rewriter.aliases", aliases)
     check_number("rewriter.min_similarity", min_similarity, -1, 1)
     return partial(default_rewriter, aliases=aliases, min_similarity=min_similarity)
@@ -67,22 +84,34 @@ def nearest_word_rewriter(aliases: Any = False, min_similarity: Any = -1.0) -> C
 
 @registry.misc("spacy_ncl.TfIdfCandidates.v1")
 def tfidf_candidates(aliases: Any = True) -> GeneratorFactory:
+    """Proposes codes by word TF-IDF.
+
+    aliases (bool): Whether to search the aliases as well as the titles.
+    RETURNS (Callable): For the setting `candidates`.
+    """
     check_switch("candidates.aliases", aliases)
     return partial(TfIdf, aliases=aliases)
 
 
 @registry.misc("spacy_ncl.DiscKCandidates.v1")
 def disck_candidates() -> GeneratorFactory:
+    """Proposes codes by DiscK, whose index is built on first use. For the setting `candidates`."""
     return DiscK
 
 
 @registry.misc("spacy_ncl.VectorCandidates.v1")
 def vector_candidates() -> GeneratorFactory:
+    """Proposes codes by the model's learned vectors. For the setting `candidates`."""
     return LearnedVectors
 
 
 @registry.misc("spacy_ncl.CombinedCandidates.v1")
 def combined_candidates(generators: Any) -> GeneratorFactory:
+    """Proposes codes from several generators.
+
+    generators (dict[str, Callable]): Registered generators, taken from in turn, in the order of their names.
+    RETURNS (Callable): For the setting `candidates`.
+    """
     if not isinstance(generators, dict) or not generators:
         raise NclError("The setting candidates.generators must give one or more generators, each under a name.")
     for name, generator in generators.items():
@@ -93,6 +122,13 @@ def combined_candidates(generators: Any) -> GeneratorFactory:
 
 @registry.misc("spacy_ncl.LikelihoodRanker.v1")
 def likelihood_ranker(shared_words: Any = "keep", retrieval_weight: Any = 0.0) -> RankerFactory:
+    """Ranks by COM-AID's loss, as the paper does. Its confidence is not calibrated.
+
+    shared_words (str): What to do with words that the mention and the title share: "keep", "skip_loss",
+        "remove_from_query" or "remove_from_both".
+    retrieval_weight (float): The weight of the generator's score beside the loss.
+    RETURNS (Callable): For the setting `ranker`.
+    """
     if shared_words not in SHARED_WORDS:
         raise NclError(f"The setting ranker.shared_words is {shared_words!r}; choose from {', '.join(SHARED_WORDS)}.")
     check_number("ranker.retrieval_weight", retrieval_weight, 0)
@@ -101,7 +137,13 @@ def likelihood_ranker(shared_words: Any = "keep", retrieval_weight: Any = 0.0) -
 
 @registry.misc("spacy_ncl.CountPrior.v1")
 def count_prior(counts: Any, weight: Any = 1.0, smoothing: Any = 1.0) -> CountPrior:
-    """The counts are part of the config, so that they travel with a saved pipeline."""
+    """Shifts probability to the codes that you use most.
+
+    counts (dict[str, float]): How often each code is used. They are in the config, and so in a saved pipeline.
+    weight (float): The weight of the log counts beside the ranker's scores.
+    smoothing (float): What is added to every count.
+    RETURNS (CountPrior): For the setting `prior`.
+    """
     check_counts(counts)
     check_number("prior.weight", weight, 0)
     check_number("prior.smoothing", smoothing, 1e-9)
@@ -110,4 +152,5 @@ def count_prior(counts: Any, weight: Any = 1.0, smoothing: Any = 1.0) -> CountPr
 
 @registry.scorers("spacy_ncl.LinkScorer.v1")
 def link_scorer() -> Callable[..., dict[str, Any]]:
+    """Scores links against gold spans, and end to end. For the setting `scorer`."""
     return score_links

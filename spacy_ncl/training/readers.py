@@ -14,7 +14,11 @@ _LABEL = "DIAGNOSIS"
 
 @registry.readers("spacy_ncl.LabelledCorpus.v1")
 def labelled_corpus(path: Path | None) -> Reader:
-    """Each `text, code` row of a file, or of a folder's files, as a Doc that is one gold entity."""
+    """Reads each `text, code` row as a Doc that is one gold entity.
+
+    path (Path | None): A labelled file, or a folder of them.
+    RETURNS (Callable): A corpus for `spacy train`.
+    """
 
     def read(nlp: Language) -> Iterator[Example]:
         from ..errors import NclError
@@ -31,7 +35,13 @@ def labelled_corpus(path: Path | None) -> Reader:
 
 @registry.readers("spacy_ncl.PreparedCorpus.v1")
 def prepared_corpus(path: Path, vary: bool = True, seed: int = 0) -> Reader:
-    """An endless stream of a prepared folder's aliases, for `max_epochs = -1`."""
+    """Streams a prepared folder's aliases without end, for `max_epochs = -1`.
+
+    path (Path): The folder that the workflow's `prepare` step wrote.
+    vary (bool): Whether to augment them with synonyms, typing errors and other word orders.
+    seed (int): The random seed.
+    RETURNS (Callable): A corpus for `spacy train`.
+    """
 
     def read(nlp: Language) -> Iterator[Example]:
         from ..model.bundle import Bundle
