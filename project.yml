@@ -1,7 +1,7 @@
 title: spacy-ncl
 description: >-
   Builds the ICD-10-CM and ICD-9-CM models from their sources. Set a variable with `spacy project run all . --vars.data PATH`.
-  A run that was stopped picks up at the step where it stopped. See docs/training.md.
+  A run that was stopped picks up at the step where it stopped. See docs/guides/training.md.
 
 vars:
   # A local copy of the data. Whatever it lacks is downloaded, or else named and left out.
@@ -192,7 +192,7 @@ commands:
   - name: bundle
     help: Make the finished model the one that ships in the package
     script:
-      - python -m spacy_ncl.training bundle "${vars.work}" spacy_ncl/models docs
+      - python -m spacy_ncl.training bundle "${vars.work}" spacy_ncl/models docs/images
     deps:
       - ${vars.work}/pipeline
     no_skip: true

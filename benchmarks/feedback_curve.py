@@ -1,4 +1,4 @@
-"""Accuracy on unreviewed rows against the number of answers. Writes the table and the plot of docs/retraining.md.
+"""Accuracy on unreviewed rows against the number of answers. Writes the table and the plot of docs/guides/retraining.md.
 
     python benchmarks/feedback_curve.py DATA
 
@@ -26,7 +26,7 @@ from spacy_ncl.model.bundle import Bundle, locate
 from spacy_ncl.training.parts.teaching import Answer, teach, teachable
 from spacy_ncl.training.update.run import retrain
 
-PLOT = Path(__file__).parent.parent / "docs/feedback_curve.png"
+PLOT = Path(__file__).parent.parent / "docs/images/feedback_curve.png"
 UNCERTAIN, RANDOM = "uncertain first", "random"
 
 

@@ -1,4 +1,4 @@
-"""Runs spacy-ncl and scispaCy on the same mentions and aliases, and prints the table of docs/speed.md.
+"""Runs spacy-ncl and scispaCy on the same mentions and aliases, and prints the table of docs/how-it-works/speed.md.
 
     python -m benchmarks.run DATA
 

@@ -174,11 +174,11 @@ def test_a_wrong_command_is_noticed(line, wrong):
 
 
 def test_every_command_and_option_is_documented():
-    index = read("docs/commands.md")
+    index = read("docs/reference/commands.md")
     for path, command in subcommands(get_command(app)):
         pages = re.findall(rf"^\| \[`{' '.join(path)}\b[^`]*`\]\(([^#)]*)", index, re.MULTILINE)
         assert pages, path
-        described = set(re.findall(r"--[a-z-]+", index + "".join(read(f"docs/{page}") for page in pages if page)))
+        described = set(re.findall(r"--[a-z-]+", index + "".join(read(f"docs/reference/{page}") for page in pages if page)))
         assert not [names for names in spellings(command) if described.isdisjoint(names)], path
 
 
@@ -202,11 +202,12 @@ def test_the_links_resolve(page):
         assert not anchor or anchor in anchors(path)
 
 
-def test_the_readme_lists_every_page():
-    assert {page.resolve() for page in ROOT.glob("docs/*.md")} <= {path for path, _ in links("README.md")}
+def test_the_index_lists_every_page():
+    pages = {page.resolve() for page in [*ROOT.glob("docs/*.md"), *ROOT.glob("docs/*/*.md")] if page.stem != "README"}
+    assert pages <= {path for path, _ in links("docs/README.md")}
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/accuracy.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/how-it-works/accuracy.md"])
 def test_the_figures_are_the_bundled_models(page):
     text = read(page)
     for name, measures in Bundle.read(locate("icd10cm")).meta["metrics"]["files"].items():

@@ -1,1 +1,1 @@
-"""The studies of the two papers, rerun on open data. See docs/studies.md."""
+"""The studies of the two papers, rerun on open data. See docs/how-it-works/studies.md."""

@@ -37,7 +37,7 @@ def pages_of(work):
 def test_the_workflow_writes_every_page_and_plot(studied, project):
     work, _ = studied
     pages = pages_of(work)
-    assert set(pages) == {path.name for path in (ROOT / "docs/studies").glob("*.md")}
+    assert set(pages) == {path.name for path in (ROOT / "docs/how-it-works/studies").glob("*.md")}
     plots = {name for text in pages.values() for name in re.findall(r"\((\w+\.png)\)", text)}
     assert plots == {path.name for path in (work / "report").glob("*.png")} != set()
     # The default pipeline's row agrees with what the workflow's own evaluation found.
