@@ -11,8 +11,7 @@ from ..errors import NclError
 from ..evaluation.files import link_files, summarise, summary_rows
 from ..io.terminal import format_table
 from ..link import NIL
-from .opening import open_linker
-from .options import DEFAULT_MODEL, GpuOption, JsonOption, KOption, ModelOption, ThresholdOption
+from .options import DEFAULT_MODEL, GpuOption, JsonOption, KOption, ModelOption, ThresholdOption, open_linker
 
 
 def evaluate(

@@ -1,14 +1,24 @@
-"""`spacy-ncl info`."""
+"""`spacy-ncl info` and `spacy-ncl --version`."""
 
 import json
 from importlib.metadata import version
 
+import typer
+
 from ..evaluation.files import summary_rows
 from ..io.terminal import format_table
-from ..model.bundle import CARD, FORMAT_VERSION, Bundle, locate
+from ..model.bundle import BUNDLED, CARD, FORMAT_VERSION, META, Bundle, locate
 from ..training.release.run import HOLDS_WORDING, holds_wording
-from .options import DEFAULT_MODEL, JsonOption, ModelOption
-from .service_date import ServiceDateOption, read_service_date, warn_unless_covered
+from .options import DEFAULT_MODEL, JsonOption, ModelOption, ServiceDateOption, read_service_date, warn_unless_covered
+
+
+def print_version(asked: bool) -> None:
+    if not asked:
+        return
+    print(f"spacy-ncl {version('spacy-ncl')}")
+    for path in sorted(BUNDLED.glob(f"*/{META}")):
+        print(f"{path.parent.name}: release {json.loads(path.read_bytes())['release']}")
+    raise typer.Exit
 
 
 def info(

@@ -11,8 +11,16 @@ from ..io.terminal import format_table, printable
 from ..link import NIL, Link
 from ..linking.explain import explain as gather_evidence
 from ..text.triggers import PRESENT
-from .opening import open_feedback, open_linker
-from .options import DEFAULT_MODEL, FeedbackOption, GpuOption, KOption, ModelOption, ThresholdOption
+from .options import (
+    DEFAULT_MODEL,
+    FeedbackOption,
+    GpuOption,
+    KOption,
+    ModelOption,
+    ThresholdOption,
+    open_feedback,
+    open_linker,
+)
 
 _HEADER = ["Mention", "Code", "Confidence", "Description", "Remarks"]
 _NOTES_SHOWN = 8

@@ -1,10 +1,14 @@
 """The `spacy-ncl` command."""
 
+from typing import Annotated
+
+import typer
+
 from ..io.terminal import new_app, run
 from .build import build
 from .evaluate import evaluate
 from .feedback import app as feedback
-from .info import info
+from .info import info, print_version
 from .link import link
 from .notes import notes
 from .review import review
@@ -14,6 +18,16 @@ app = new_app("Link clinical wording to ICD codes, offline.")
 for command in (link, table, notes, evaluate, build, review, info):
     app.command()(command)
 app.add_typer(feedback, name="feedback")
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=print_version, is_eager=True, help="Show the version and bundled releases."),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

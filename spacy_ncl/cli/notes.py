@@ -14,14 +14,22 @@ from ..batch.notes.coded import CodedNote, code_notes
 from ..batch.notes.omop import is_omop_id
 from ..batch.notes.output import NoteFormat, choose_format, write_notes
 from ..errors import NclError
-from ..io.destination import check_destination
-from ..io.note_files import list_note_files
-from ..io.note_reader import Fields, Note, read_notes
-from ..io.streams import STANDARD_STREAM
+from ..io.note_reader import Fields, Note, list_note_files, read_notes
+from ..io.streams import STANDARD_STREAM, check_destination
 from ..io.terminal import exiting_on_termination, printable
-from .opening import open_note_pipeline
-from .options import DEFAULT_MODEL, FeedbackOption, GpuOption, ModelOption, OutputOption, SheetOption, ThresholdOption
-from .service_date import ServiceDateOption, read_service_date, warn_unless_covered
+from .options import (
+    DEFAULT_MODEL,
+    FeedbackOption,
+    GpuOption,
+    ModelOption,
+    OutputOption,
+    ServiceDateOption,
+    SheetOption,
+    ThresholdOption,
+    open_note_pipeline,
+    read_service_date,
+    warn_unless_covered,
+)
 
 # 1 is an error with no output, and 2 a wrong option.
 _SOME_SKIPPED = 3

@@ -1,9 +1,23 @@
-"""Options that several commands take."""
+"""Options that several commands take, and the linker, feedback store and pipeline that they describe."""
 
+import sys
+from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+import spacy
 import typer
+from spacy.language import Language
+
+from ..errors import NclError
+from ..feedback.attached import Feedback
+from ..feedback.pooling import PoolingRule
+from ..linking.linker import Linker
+from ..model.bundle import locate
+from ..model.runtime import use_gpu
+from ..ontology.periods import period_of
+from ..ontology.tree import Ontology
+from ..pipeline.extension import DEFAULT_EXTENSION
 
 DEFAULT_MODEL = "icd10cm"
 
@@ -23,3 +37,58 @@ OutputOption = Annotated[
 SheetOption = Annotated[str | None, typer.Option(help="The sheet of an xlsx workbook.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 GpuOption = Annotated[int, typer.Option(help="The GPU to use; -1 is the CPU.")]
+ServiceDateOption = Annotated[
+    str | None,
+    typer.Option(metavar="YYYY-MM-DD", help="Warn if the model's release does not cover this date. Default: today."),
+]
+
+
+def read_service_date(typed: str | None) -> date:
+    try:
+        return date.today() if typed is None else datetime.strptime(typed.strip(), "%Y-%m-%d").date()
+    except ValueError:
+        raise NclError("--date-of-service is not a date; write it as year-month-day, such as 2026-09-30.") from None
+
+
+def warn_unless_covered(ontology: Ontology, day: date) -> None:
+    period = period_of(ontology.system, ontology.release)
+    if period is None or period.covers(day):
+        return
+    advice = "give --date-of-service if that is not the date"
+    if ontology.system == "icd10cm":
+        advice += ", or make a model for it with `build --from icd10cm --release`"
+    print(
+        f"Warning: release {ontology.release} of {ontology.system} covers {period}, not {day}; {advice}.",
+        file=sys.stderr,
+    )
+
+
+def open_linker(model: str, *, gpu_id: int = -1, **settings: Any) -> Linker:
+    """A saved pipeline's linker keeps the settings that it was saved with, apart from those given."""
+    use_gpu(gpu_id)
+    component: Any = spacy.blank("xx").add_pipe("ncl_linker", config=_linker_config(model, settings))
+    return component._slot.linker
+
+
+def open_feedback(store: Path | None) -> Feedback | None:
+    return None if store is None else Feedback(store, PoolingRule())
+
+
+def open_note_pipeline(model: str, *, gpu_id: int = -1, **settings: Any) -> Language:
+    """`ncl_mentions`, and the same linker set to link all that it finds."""
+    use_gpu(gpu_id)
+    config = _linker_config(model, settings) | {"spans_key": None, "ent_labels": None, "extension": DEFAULT_EXTENSION}
+    nlp = spacy.blank("en")
+    nlp.add_pipe("ncl_mentions")
+    nlp.add_pipe("ncl_linker", config=config)
+    return nlp
+
+
+def _linker_config(model: str, settings: dict[str, Any]) -> dict[str, Any]:
+    folder = locate(model)
+    config: dict[str, Any] = {}
+    if (folder.parent / "config.cfg").is_file():
+        components = spacy.util.load_config(folder.parent / "config.cfg", interpolate=True)["components"]
+        config = {name: value for name, value in components.get(folder.name, {}).items() if name != "factory"}
+    config |= {name: value for name, value in settings.items() if value is not None}
+    return config | {"pretrained": str(folder.absolute())}

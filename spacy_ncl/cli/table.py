@@ -9,21 +9,29 @@ from typing import Annotated, Any
 import typer
 from tqdm import tqdm
 
-from ..batch.tables.coder import CellCoder, Layout
-from ..batch.tables.job import code_rows, lay_out
+from ..batch.tables.coder import CellCoder, ColumnLayout, RowCounts, code_rows, lay_out
 from ..batch.tables.mentions import MentionColumns, MentionReader
-from ..batch.tables.summary import Summary
 from ..batch.tables.workers import code_in_processes
 from ..errors import NclError
-from ..io.destination import check_destination
 from ..io.rows import Table
-from ..io.streams import STANDARD_STREAM, is_standard
+from ..io.streams import STANDARD_STREAM, check_destination, is_standard
 from ..io.table_reader import open_table
 from ..io.table_writer import TableFormat, TableWriter
 from ..io.terminal import exiting_on_termination
-from .opening import open_feedback, open_linker
-from .options import DEFAULT_MODEL, FeedbackOption, GpuOption, ModelOption, OutputOption, SheetOption, ThresholdOption
-from .service_date import ServiceDateOption, read_service_date, warn_unless_covered
+from .options import (
+    DEFAULT_MODEL,
+    FeedbackOption,
+    GpuOption,
+    ModelOption,
+    OutputOption,
+    ServiceDateOption,
+    SheetOption,
+    ThresholdOption,
+    open_feedback,
+    open_linker,
+    read_service_date,
+    warn_unless_covered,
+)
 
 
 def table(
@@ -57,7 +65,10 @@ def table(
     gpu_id: GpuOption = -1,
 ) -> None:
     """Code a column of diagnoses in a spreadsheet or other table."""
-    columns, layout = MentionColumns(column, age_column, sex_column, encounter_column), Layout(split, alternatives)
+    columns, layout = (
+        MentionColumns(column, age_column, sex_column, encounter_column),
+        ColumnLayout(split, alternatives),
+    )
     if column is None and columns.named:
         raise NclError("The column of diagnoses is not named; add --column.")
     service_date = read_service_date(date_of_service)
@@ -69,7 +80,7 @@ def table(
         with open_table(file, columns.named, sheet=sheet) as source:
             total = _check_rows(source, columns, new_writer(source))
     with open_table(file, columns.named, sheet=sheet) as source, exiting_on_termination():
-        writer, linker, store, summary = new_writer(source), new_linker(), open_feedback(feedback), Summary()
+        writer, linker, store, summary = new_writer(source), new_linker(), open_feedback(feedback), RowCounts()
         code_batches: Callable[..., Iterable] = (
             partial(map, CellCoder(linker, layout, store))
             if processes == 1

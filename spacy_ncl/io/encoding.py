@@ -1,24 +1,23 @@
 """Bytes to text, in the encodings that people's programs save: UTF-8, UTF-16, UTF-32 and Windows-1252."""
 
 import codecs
+import math
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+
+from charset_normalizer import from_bytes
 
 from ..errors import NclError
 
 LONGEST_LINE = 16_000_000
 _BLOCK_BYTES = 1 << 16
-_WIDE_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # Before UTF-16, whose mark it starts with.
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_NOT_UTF8 = re.compile("[\udc80-\udcff]")
+# Unrestricted, charset-normalizer takes short Windows-1252 text for UTF-16, which is full of zeros.
+# Its scores can prefer "38Â°" to "38°", so with a sample of one byte the first encoding that fits wins.
+_NARROW: dict[str, Any] = {"cp_isolation": ["utf_8", "cp1252", "utf_16"], "steps": 1, "chunk_size": 1}
+_WIDE: dict[str, Any] = {"cp_isolation": ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]}
 _LINE_END = re.compile(r"\r\r?\n|\n|\r")
 
 
@@ -36,7 +35,11 @@ def open_bytes(path: Path | str) -> IO[bytes]:
 
 
 def read_blocks(stream: IO[bytes]) -> Iterator[bytes]:
-    return iter(partial(stream.read, _BLOCK_BYTES), b"")
+    """Each ends between two characters, whatever the encoding: after four aligned bytes below 128."""
+    while block := stream.read(_BLOCK_BYTES):
+        while not block[-4:].isascii() and len(block) < 2 * _BLOCK_BYTES and (more := stream.read(4)):
+            block += more
+        yield block
 
 
 def decode_lines(blocks: Iterable[bytes], name: str) -> Iterator[str]:
@@ -57,42 +60,24 @@ def decode_lines(blocks: Iterable[bytes], name: str) -> Iterator[str]:
 
 
 def _decode(blocks: Iterator[bytes], name: str) -> Iterator[str]:
-    first = next(blocks, b"")
-    blocks, wide = chain([first], blocks), _wide_encoding(first)
-    not_text = NclError(f"{name} is not a text file, or is cut short; save it again as UTF-8 text, such as CSV or TSV.")
-    try:
-        for text in codecs.iterdecode(blocks, wide) if wide else _decode_narrow(blocks):
-            if "\0" in text:
-                raise not_text
-            # Joined files carry marks in the middle.
-            yield text.replace("\ufeff", "")
-    except UnicodeDecodeError:
-        raise not_text from None
-
-
-def _wide_encoding(start: bytes) -> str | None:
-    for mark, encoding in _WIDE_MARKS:
-        if start.startswith(mark):
-            return encoding
-    start = start[:400]
-    if start.count(0) * 4 > len(start):
-        return "utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"
-    return None
-
-
-def _decode_narrow(blocks: Iterator[bytes]) -> Iterator[str]:
-    """Each block is judged afresh, since the first byte that is not UTF-8 may come at the very end."""
-    rest = b""
+    """Plain ASCII says nothing about the encoding, so the first block that holds anything else decides it."""
+    not_text = NclError(
+        f"{name} is not a text file, mixes encodings or is cut short; save it again as UTF-8 text, such as CSV or TSV."
+    )
     for block in blocks:
-        data = (rest + block).removeprefix(codecs.BOM_UTF8)
-        text, used = codecs.utf_8_decode(data, "surrogateescape", False)
-        rest = data[used:]
-        if not text.isascii() and (strays := len(_NOT_UTF8.findall(text))):
-            sound = len(text) - len(text.encode("ascii", "ignore")) - strays
-            text = _NOT_UTF8.sub(_as_windows_1252, text) if sound > strays else data[:used].decode("cp1252")
-        yield text
-    yield rest.decode("cp1252")
-
-
-def _as_windows_1252(stray: re.Match[str]) -> str:
-    return stray[0].encode("utf-8", "surrogateescape").decode("cp1252")
+        if block.isascii() and b"\0" not in block:
+            yield block.decode()
+            continue
+        settings = _WIDE if block.count(0) * 4 > len(block) else _NARROW
+        # Tables and tick boxes look like noise to the library, so nothing is rejected for being messy.
+        match = from_bytes(block, threshold=math.inf, preemptive_behaviour=False, **settings).best()
+        if match is None:
+            raise not_text
+        try:
+            for text in codecs.iterdecode(chain([block], blocks), match.encoding):
+                if "\0" in text:
+                    raise not_text
+                # Joined files carry byte-order marks in the middle.
+                yield text.replace("\ufeff", "")
+        except UnicodeError:
+            raise not_text from None

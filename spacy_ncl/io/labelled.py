@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import NclError
-from .delimited_reader import too_many_cells
+from .delimited import too_many_cells
 from .header import column_key, has_columns
 from .rows import as_text
 from .table_reader import open_table
@@ -16,7 +16,7 @@ _CODE = re.compile(r"[A-Za-z]{0,2}\d[\w.-]*|[A-Za-z]+:\w+|NIL")
 _ICD_CODE_AND_MORE = re.compile(r"(?:[A-Z]\d\w{1,2}\.?\w{0,4}|\d{3}(?:\.?\d\d?)?|NIL)[\s,;]", re.I)
 
 
-class Row(NamedTuple):
+class NamedRow(NamedTuple):
     """The cells that were asked for, by column name, and the line on which the row starts."""
 
     line: int
@@ -29,7 +29,7 @@ def read_table(
     *,
     optional: Sequence[str] = (),
     headerless: Callable[[list[str]], bool] | None = None,
-) -> Iterator[Row]:
+) -> Iterator[NamedRow]:
     """Yield the named columns, and the `optional` ones that the table has. See `open_table` for `headerless`."""
     with open_table(path, columns, headerless=headerless) as table:
         present = [column for column in optional if has_columns(table.header, [column])]
@@ -46,7 +46,7 @@ def read_table(
                 continue
             if is_delimited and any(cells[width:]):
                 raise too_many_cells(row.line, table.name)
-            yield Row(row.line, {column: cells[place] for column, place in places.items()})
+            yield NamedRow(row.line, {column: cells[place] for column, place in places.items()})
 
 
 def split_cell(cell: str) -> list[str]:

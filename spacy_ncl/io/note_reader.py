@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple
 from ..errors import NclError
 from .encoding import decode_lines, read_blocks
 from .header import has_columns
-from .note_lines import read_values
+from .jsonl import read_values
 from .rows import as_text
 from .streams import input_name, is_standard, open_input
 from .table_reader import JSON_SUFFIXES, OLD_OFFICE_START, ZIP_START, open_table
@@ -78,7 +78,9 @@ def _note(record: _Record, number: int, fields: Fields) -> Note | NclError:
     note_id = _identifier(record.note_id)
     if fields.note_id and note_id is None:
         return NclError(f"{record.place} has no {fields.note_id}; fill it in, or leave out --note-id.")
-    return Note(note_id or _sound(record.fallback_id), _identifier(record.patient_id), _sound(record.text), number)
+    return Note(
+        note_id or _valid_text(record.fallback_id), _identifier(record.patient_id), _valid_text(record.text), number
+    )
 
 
 def _too_long(place: str) -> NclError:
@@ -87,11 +89,11 @@ def _too_long(place: str) -> NclError:
 
 def _identifier(value: Any) -> str | None:
     # A column of whole numbers with a gap in it is often saved as floats, and the gap as NaN.
-    text = "" if isinstance(value, float) and math.isnan(value) else _sound(as_text(value)).strip()
+    text = "" if isinstance(value, float) and math.isnan(value) else _valid_text(as_text(value)).strip()
     return (text.removesuffix(".0") if _WHOLE_FLOAT.fullmatch(text) else text) or None
 
 
-def _sound(text: str) -> str:
+def _valid_text(text: str) -> str:
     return _NOT_TEXT.sub("\ufffd", text)
 
 
@@ -156,3 +158,40 @@ def _table_records(path: Path, name: str, fields: Fields, sheet: str | None) -> 
             if not row.is_blank:
                 text, *ids = (None if place is None else row.cells[place] for place in places)
                 yield _Record(f"Row {row.number} of {name}", f"{path}:{row.number}", as_text(text), *ids)
+
+
+class NoteFiles(NamedTuple):
+    """`left_out` counts the files in folders that are not .txt files."""
+
+    paths: list[Path]
+    left_out: int
+
+
+def list_note_files(paths: Sequence[Path]) -> NoteFiles:
+    """The paths, with each folder replaced by the .txt files in and below it, and none twice."""
+    chosen: dict[str, Path] = {}
+    seen: set[str] = set()
+    for path in paths:
+        is_piped = is_standard(path)
+        if not is_piped and not path.exists():
+            raise NclError(f"There is no file or folder {path}; check the path.")
+        files = [path]
+        if not is_piped and path.is_dir():
+            inside = sorted(_visible_files(path))
+            seen.update(map(os.path.realpath, inside))
+            files = [each for each in inside if each.suffix.lower() == ".txt" or each.is_dir()]
+            if not files:
+                raise NclError(f"The folder {path} holds no .txt files; name any other files themselves.")
+        for file in files:
+            chosen.setdefault(os.path.realpath(file), file)
+    return NoteFiles(list(chosen.values()), len(seen - chosen.keys()))
+
+
+def _visible_files(folder: Path) -> Iterator[Path]:
+    """With the folders that cannot be listed, so that reading them reports it."""
+    refusals: list[OSError] = []
+    for parent, folders, names in os.walk(folder, onerror=refusals.append):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        # Word keeps a ~$ file beside one that is open.
+        yield from (Path(parent, name) for name in names if not name.startswith((".", "~$")))
+    yield from (Path(refusal.filename) for refusal in refusals)

@@ -1,6 +1,7 @@
-"""A table and its rows, whatever the format."""
+"""A table, its rows and the text of its cells, whatever the format."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time
@@ -10,6 +11,7 @@ from ..errors import NclError
 from .header import position
 
 LARGEST_CELL = 1_000_000
+_PLAIN_NUMBER = re.compile(r"[+-][.,]?\d[\d.,]*(?:[eE][+-]?\d+)?%?")
 
 
 class Row(NamedTuple):
@@ -70,3 +72,13 @@ def as_text(cell: Any) -> str:
     if isinstance(cell, date | time):
         return cell.isoformat()
     return cell.hex() if isinstance(cell, bytes) else str(cell)
+
+
+def looks_like_formula(text: str) -> bool:
+    bare = text.strip()
+    return bare.startswith(("=", "+", "-", "@")) and not _PLAIN_NUMBER.fullmatch(bare)
+
+
+def guard_formula(text: str) -> str:
+    """The text for a CSV cell, behind an apostrophe if a spreadsheet would run it."""
+    return "'" + text if looks_like_formula(text) else text

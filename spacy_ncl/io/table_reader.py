@@ -1,4 +1,4 @@
-"""The one way in for tables of every format."""
+"""Opening a table of any format."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -9,10 +9,10 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from ..errors import NclError
-from .delimited_reader import read_delimited
+from .delimited import read_delimited
 from .encoding import decode_lines, open_bytes, read_blocks
 from .extras import require_extra
-from .jsonl_reader import read_jsonl
+from .jsonl import read_jsonl
 from .rows import Table
 from .streams import input_name, is_standard, open_input
 
@@ -70,13 +70,13 @@ def open_table(
 
 def _read_excel(stream: IO[bytes], name: str, columns: Sequence[str], sheet: str | None) -> Table:
     require_extra("excel", name)
-    from .excel_reader import read_excel
+    from .excel import read_excel
 
     return read_excel(stream, name, columns, sheet)
 
 
 def _read_parquet(stream: IO[bytes], name: str, columns: Sequence[str]) -> Table:
     require_extra("parquet", name)
-    from .parquet_reader import read_parquet
+    from .parquet import read_parquet
 
     return read_parquet(stream, name, columns)

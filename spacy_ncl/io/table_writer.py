@@ -1,16 +1,22 @@
-"""The one way out for tables: a table's own rows, each followed by added cells."""
+"""Writing a table's own rows, each followed by added cells, in any format."""
 
+import csv
+import json
+import math
+from codecs import getwriter
 from collections.abc import Iterable, Iterator
 from enum import Enum
 from pathlib import Path
+from typing import IO, Any
 
 from ..errors import NclError
-from .destination import open_destination
-from .excel_limits import check_fits_sheet
 from .extras import require_extra
 from .header import column_key
-from .rows import AddedColumns, ExtendedRow, Table
-from .text_writers import write_delimited, write_jsonl
+from .rows import AddedColumns, ExtendedRow, Table, as_text, guard_formula
+from .streams import open_destination
+
+# JSON input can hold half of a surrogate pair, which UTF-8 cannot. This writes it as JSON does.
+_ON_ERROR = "backslashreplace"
 
 
 class TableFormat(str, Enum):
@@ -30,7 +36,7 @@ _EXTRAS = {TableFormat.xlsx: "excel", TableFormat.parquet: "parquet"}
 
 
 class TableWriter:
-    """Making one refuses whatever the header alone rules out, and writes nothing."""
+    """The constructor validates the format and the header, and writes nothing."""
 
     def __init__(self, table: Table, added: AddedColumns, output: Path, asked: TableFormat | None) -> None:
         self._table, self._added, self._output = table, added, output
@@ -46,6 +52,8 @@ class TableWriter:
     def checked(self, rows: Iterable[ExtendedRow]) -> Iterator[ExtendedRow]:
         """The rows, up to the first that the format cannot hold."""
         if self._format is TableFormat.xlsx:
+            from .excel import check_fits_sheet
+
             return check_fits_sheet([*self._header, *self._added], rows, self._table.name)
         return iter(rows)
 
@@ -53,11 +61,11 @@ class TableWriter:
         table, header, added, rows = self._table, self._header, self._added, self.checked(rows)
         with open_destination(self._output) as stream:
             if self._format is TableFormat.xlsx:
-                from .excel_writer import write_excel
+                from .excel import write_excel
 
                 write_excel(stream, [*header, *added], rows, table.format == "xlsx", guard_formulas)
             elif self._format is TableFormat.parquet:
-                from .parquet_writer import write_parquet
+                from .parquet import write_parquet
 
                 write_parquet(stream, header, table.schema, added, rows)
             elif self._format is TableFormat.jsonl:
@@ -88,3 +96,36 @@ def _distinct_names(table: Table, table_format: TableFormat) -> list[str]:
                 "rename one, or write CSV."
             )
     return list(names)
+
+
+def write_delimited(
+    stream: IO[bytes], header: list[str], rows: Iterable[ExtendedRow], delimiter: str, guard_formulas: bool
+) -> None:
+    guard = guard_formula if guard_formulas else str
+    writer = csv.writer(getwriter("utf-8")(stream, _ON_ERROR), delimiter=delimiter)
+    writer.writerow(map(guard, header))
+    writer.writerows([guard(as_text(cell)) for cell in (*row.cells, *added)] for row, added in rows)
+
+
+def write_jsonl(
+    stream: IO[bytes], header: list[str], added_names: list[str], rows: Iterable[ExtendedRow], from_jsonl: bool
+) -> None:
+    for row, added in rows:
+        # A line that is kept as it came keeps its missing keys, and numbers such as 1.10.
+        own = row.stored if from_jsonl else _json_object(header, _without_nan(row.cells))
+        members = filter(None, (own[1:-1].strip(), _json_object(added_names, added)[1:-1]))
+        stream.write(f"{{{', '.join(members)}}}\n".encode("utf-8", _ON_ERROR))
+
+
+def _json_object(names: list[str], cells: list[Any]) -> str:
+    return json.dumps(dict(zip(names, cells, strict=True)), ensure_ascii=False, default=as_text)
+
+
+def _without_nan(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return list(map(_without_nan, value))
+    if isinstance(value, dict):
+        return {key: _without_nan(each) for key, each in value.items()}
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value

@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import version
 
 import pytest
 from conftest import python
@@ -21,6 +22,13 @@ def test_link_prints_a_table():
     assert "side not stated; encounter not stated" in lines[2]
     assert "NIL" in lines[3] and "\x1b" not in lines[3]
     assert "2026-04" in lines[-1]
+
+
+def test_version_names_the_package_and_the_bundled_releases():
+    package, *models = cli("--version").splitlines()
+    assert package == f"spacy-ncl {version('spacy-ncl')}"
+    for line, name in zip(models, ("icd10cm", "icd9cm"), strict=True):
+        assert line.startswith(name) and json.loads(cli("info", "--json", "--model", name))["release"] in line
 
 
 def test_link_prints_json_lines():

@@ -53,7 +53,7 @@ def test_the_date_is_today_by_default_and_json_stays_json(monkeypatch):
         def today(cls):
             return cls(2031, 2, 3)
 
-    monkeypatch.setattr("spacy_ncl.cli.service_date.date", Later)
+    monkeypatch.setattr("spacy_ncl.cli.options.date", Later)
     result = run("info", "--json")
     assert "not 2031-02-03" in result.stderr and json.loads(result.stdout)["release"] == "2026-04"
 

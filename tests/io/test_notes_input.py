@@ -101,7 +101,7 @@ def test_unreadable_notes_are_reported_without_their_text_and_the_rest_go_on():
     ]
     Path("n.jsonl").write_text("\n".join(lines))
     Path("scan.txt").write_bytes(b"%PDF-1.7 Secret")
-    Path("image.txt").write_bytes(b"\x89PNG\r\n\x1a\n\0 Secret")
+    Path("image.txt").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\1\0\0\0\1\0\x08\6\0\0\0 Secret")
     Path("last.txt").write_text("She has psoriasis.")
     files = ["scan.txt", "n.jsonl", "image.txt", "last.txt"]
     result = run_notes(*files, "-o", "out.jsonl", "--date-of-service", "2026-06-01", status=3)

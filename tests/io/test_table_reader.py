@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 import re
@@ -103,6 +104,26 @@ def test_stray_quotes_in_a_tsv_swallow_no_rows(tmp_path):
     assert read(path)[1:] == [["1", '"heart attack'], ["2", "htn"], ["3", 'cut 2"']]
 
 
+@pytest.mark.parametrize(
+    ("line", "cells"),
+    [
+        ('1, "htn, benign" ,ENT', ["1", "htn, benign", "ENT"]),
+        ('"1","big" toe,"a, b"', ["1", '"big" toe', "a, b"]),
+        ('1,"two\nlines" , "x"', ["1", "two\nlines", "x"]),
+        ('1, cut 2",x', ["1", ' cut 2"', "x"]),
+    ],
+)
+def test_hand_typed_quotes(tmp_path, line, cells):
+    assert read(saved(tmp_path, f"id,diagnosis,clinic\n{line}\n2,gout,\n"))[1:] == [cells, ["2", "gout", ""]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("text", ["Sjögren", "• a\n• b", "ÉÈÀ", "T 38°", "é\n" * 500, "x" * 1000 + "é"], ids=len)
+def test_short_or_repetitive_text_keeps_its_accents(tmp_path, text, encoding):
+    path = saved(tmp_path, f"{text}\n".encode(encoding), "list.txt")
+    assert read(path, [])[1:] == [[line] for line in text.split("\n")]
+
+
 def test_plain_lines(tmp_path):
     path = saved(tmp_path, 'diabetes, type 2\r\n\r\n"heart attack\r\n', "list.txt")
     assert read(path, []) == [["text"], ["diabetes, type 2"], [""], ['"heart attack']]
@@ -122,7 +143,7 @@ def test_plain_lines(tmp_path):
         ("a.csv", "id,dx\n1,htn\n2,secret, type 2\n", ["dx"], "Line 3 .* more cells"),
         ("a.csv", 'id,dx\n1,"secret\n2,htn\n', ["dx"], "Line 2 .* unmatched quote"),
         ("a.csv", "id,dx\n1," + "secret" * 170_000, ["dx"], "Row 2 .* over 1,000,000"),
-        ("a.csv", b"\x1f\x8b\x08\0secret" * 9, ["dx"], "not a text file"),
+        ("a.csv", gzip.compress(b"dx\nsecret\n", mtime=0), ["dx"], "not a text file"),
         ("a.xls", b"\xd0\xcf\x11\xe0secret", ["dx"], "old .xls"),
         ("a.xlsx", b"PK\x03\x04secret", ["dx"], "damaged"),
         ("a.parquet", b"PAR1\0secret", ["dx"], "cut short"),

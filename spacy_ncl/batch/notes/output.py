@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TextIO
 
 from ...errors import NclError
-from ...io.destination import open_destination
-from ...io.safe_text import guard_formula
+from ...io.rows import guard_formula
+from ...io.streams import open_destination
 from ...io.table_reader import JSON_SUFFIXES
 from ...model.bundle import Bundle
 from .coded import CodedNote

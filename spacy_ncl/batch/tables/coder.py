@@ -1,14 +1,17 @@
-"""From the mentions of cells to the `ncl_` cells of their rows."""
+"""Coding a table's rows in batches: from their mentions to their `ncl_` cells, with counts of the result."""
 
-from collections.abc import Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 from ...feedback.attached import Feedback
-from ...io.rows import AddedColumns
+from ...io.rows import AddedColumns, ExtendedRow, Row
 from ...link import Link
 from ...linking.linker import Linker
 from ...mention import Mention
+from ...text.triggers import FAMILY, HYPOTHETICAL, NEGATED, UNCERTAIN
 from .splitting import Splitter
 
 SEVERAL_DIAGNOSES = "several_diagnoses"
@@ -30,10 +33,11 @@ _ALTERNATIVE_COLUMNS: AddedColumns = {"code": str, "description": str, "confiden
 
 # The rows that one cell gives, each by column name. A column that is left out is empty.
 CodedCell = list[dict[str, Any]]
+_BATCH_ROWS = 1024
 
 
 @dataclass(frozen=True)
-class Layout:
+class ColumnLayout:
     split: bool
     alternatives: int
 
@@ -48,7 +52,7 @@ class Layout:
 
 
 class CellCoder:
-    def __init__(self, linker: Linker, layout: Layout, feedback: Feedback | None = None) -> None:
+    def __init__(self, linker: Linker, layout: ColumnLayout, feedback: Feedback | None = None) -> None:
         self._splitter, self._layout, self._counts_repeats = Splitter(linker, feedback), layout, feedback is not None
 
     def __call__(self, mentions: Sequence[Mention]) -> list[CodedCell]:
@@ -74,3 +78,67 @@ class CellCoder:
 
 def _alternative_column(place: int, field: str) -> str:
     return f"ncl_alternative_{place}_{field}"
+
+
+def code_rows(
+    rows: Iterable[Row],
+    read_mention: Callable[[Row], Mention | None],
+    code_batches: Callable[[Iterable[list[Mention]]], Iterable[list[CodedCell]]],
+) -> Iterator[tuple[Row, CodedCell]]:
+    remaining = iter(rows)
+    waiting: deque[list[tuple[Row, Mention | None]]] = deque()
+
+    def batches() -> Iterator[list[Mention]]:
+        while batch := [(row, read_mention(row)) for row in islice(remaining, _BATCH_ROWS)]:
+            waiting.append(batch)
+            yield [mention for _, mention in batch if mention is not None]
+
+    for coded in map(iter, code_batches(batches())):
+        for row, mention in waiting.popleft():
+            yield row, [{}] if mention is None else next(coded)
+
+
+def lay_out(coded: Iterable[tuple[Row, CodedCell]], layout: ColumnLayout) -> Iterator[ExtendedRow]:
+    names = list(layout.columns)
+    for row, cell in coded:
+        for part in cell:
+            yield row, [row.number if name == SOURCE_ROW else part.get(name) for name in names]
+
+
+class RowCounts:
+    """What a run did, in counts that quote no cell."""
+
+    def __init__(self) -> None:
+        self._read = self._written = self._coded = self._blank = self._to_review = self._several = 0
+        self._assertions: Counter[str] = Counter()
+
+    def count(self, coded: Iterable[tuple[Row, CodedCell]]) -> Iterator[tuple[Row, CodedCell]]:
+        for row, cell in coded:
+            self._add(cell)
+            yield row, cell
+
+    def _add(self, cell: CodedCell) -> None:
+        self._read += 1
+        self._written += len(cell)
+        for part in cell:
+            self._blank += not part
+            self._to_review += part.get("ncl_needs_review", False)
+            self._several += part.get("ncl_reason") == SEVERAL_DIAGNOSES
+            if part.get("ncl_code"):
+                self._coded += 1
+                self._assertions[part["ncl_assertion"]] += 1
+
+    def report(self, system: str, release: str, rows_above_header: int) -> str:
+        lines = [
+            f"Rows: {self._read:,} read, {self._written:,} written. Codes of {system}, release {release}.",
+            f"Coded: {self._coded:,}. No code: {self._written - self._coded - self._blank:,}. "
+            f"Blank: {self._blank:,}. To review: {self._to_review:,}.",
+        ]
+        counts = {name: self._assertions[name] for name in (NEGATED, FAMILY, UNCERTAIN, HYPOTHETICAL)}
+        if doubted := ", ".join(f"{count:,} {name}" for name, count in counts.items() if count):
+            lines.append(f"Coded, but not confirmed diagnoses of the patient: {doubted}; see ncl_assertion.")
+        if self._several:
+            lines.append(f"Cells with several diagnoses: {self._several:,}; --split writes a row for each.")
+        if rows_above_header:
+            lines.append(f"Rows above the header, left out: {rows_above_header:,}.")
+        return "\n".join(lines)

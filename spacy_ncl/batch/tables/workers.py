@@ -14,7 +14,7 @@ from ...errors import NclError
 from ...feedback.attached import Feedback
 from ...linking.linker import Linker
 from ...mention import Mention
-from .coder import CellCoder, CodedCell, Layout
+from .coder import CellCoder, CodedCell, ColumnLayout
 
 _coder: CellCoder
 _stopping: Event
@@ -23,7 +23,7 @@ _stopping: Event
 def code_in_processes(
     batches: Iterable[list[Mention]],
     open_linker: Callable[[], Linker],
-    layout: Layout,
+    layout: ColumnLayout,
     feedback: Feedback | None,
     processes: int,
 ) -> Iterator[list[CodedCell]]:
@@ -57,7 +57,7 @@ def _submit(pool: ProcessPoolExecutor, batch: list[Mention]) -> Future[list[Code
         signal.signal(signal.SIGINT, previous)
 
 
-def _start(open_linker: Callable[[], Linker], layout: Layout, feedback: Feedback | None, stopping: Event) -> None:
+def _start(open_linker: Callable[[], Linker], layout: ColumnLayout, feedback: Feedback | None, stopping: Event) -> None:
     global _coder, _stopping
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows does not pass this on.
     threading.Thread(target=_end_with_parent, daemon=True).start()

@@ -10,7 +10,7 @@ from typing import NamedTuple, TextIO
 
 from ...errors import NclError
 from ...io.labelled import read_table
-from ...io.safe_text import guard_formula
+from ...io.rows import guard_formula
 from ...link import NIL
 from ...linking.linker import MAX_CHARACTERS
 from ...model.bundle import Bundle

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from ...errors import NclError
 from ...io.encoding import read_text
-from ...io.note_files import list_note_files
-from ...io.note_reader import Fields, read_notes
+from ...io.note_reader import Fields, list_note_files, read_notes
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[\r\n。]+")
 _ENGLISH_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bDr\.)(?<!\bM[rs]\.)(?<!\bMrs\.)(?<!\.\w\.)\s+|[\r\n]+")

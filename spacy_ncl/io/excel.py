@@ -1,33 +1,46 @@
-"""One sheet of an xlsx workbook, a row at a time."""
+"""Reading and writing one sheet of an xlsx workbook, a row at a time."""
 
+import math
 import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from datetime import datetime, time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import date, datetime, time, timedelta
 from functools import cache, partial
 from itertools import chain, islice
 from typing import IO, Any
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import openpyxl
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.read_only import EMPTY_CELL
+from openpyxl.styles import Font
+from openpyxl.utils import get_column_letter
+from openpyxl.writer.excel import ExcelWriter
 
 from ..errors import NclError
-from .excel_limits import MOST_ROWS
 from .header import ROWS_SEARCHED, column_key, find_header, no_header
-from .rows import Row, Table, as_text
+from .rows import ExtendedRow, Row, Table, as_text, looks_like_formula
 
 LARGEST_UNPACKED = 1_000_000_000
 _PADDED_WHOLE = re.compile(r"00[0 -]*")
 _PADDED_DECIMAL = re.compile(r"00+\.(0+)")
 # How a workbook holds the characters that XML cannot.
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][\dA-F]|005F|FFF[EF])_")
+_GENERAL = "General"
+# Excel keeps 15 digits of a number.
+_LARGEST_EXACT = 10**15 - 1
+# What XML cannot hold, and text that would be mistaken for the escape of it.
+_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[\dA-Fa-f]{4}_)")
+MAX_ROWS = 1_048_576
+_MAX_COLUMNS = 16_384
+_LONGEST_TEXT = 32_767
 
 
 def read_excel(stream: IO[bytes], name: str, columns: Sequence[str], sheet: str | None) -> Table:
     """A row's `stored` is the value and number format of each cell. A formula gives the value that was saved."""
-    with _explaining_damage(name):
+    with _reporting_damage(name):
         if sum(member.file_size for member in ZipFile(stream).infolist()) > LARGEST_UNPACKED:
             raise NclError(f"{name} unpacks to over {LARGEST_UNPACKED // 10**6:,} MB; save the sheet as CSV.")
         rows = _read_rows(partial(_open_sheet, stream, name, sheet), name)
@@ -37,7 +50,7 @@ def read_excel(stream: IO[bytes], name: str, columns: Sequence[str], sheet: str 
     if place is None:
         raise no_header(name, columns, texts)
     header = texts[place] + [""] * (max(map(len, texts[place:])) - len(texts[place]))
-    return Table(name, "xlsx", header, _fit(chain(top[place + 1 :], rows), name, len(header)), place)
+    return Table(name, "xlsx", header, _pad_rows(chain(top[place + 1 :], rows), name, len(header)), place)
 
 
 def _open_sheet(stream: IO[bytes], name: str, wanted: str | None, *, formulas: bool) -> Iterator[Sequence[Any]]:
@@ -50,7 +63,7 @@ def _open_sheet(stream: IO[bytes], name: str, wanted: str | None, *, formulas: b
         problem = "several sheets" if wanted is None else f"no sheet named {wanted}"
         titles = ", ".join(each.title for each in sheets)
         raise NclError(f"{name} has {problem} (its sheets are {titles}); choose one with --sheet.")
-    if (chosen[0].max_row or 0) > MOST_ROWS:
+    if (chosen[0].max_row or 0) > MAX_ROWS:
         raise _too_many_rows(name)
     # Many programs state a sheet's size wrongly, and openpyxl would stop there.
     chosen[0].reset_dimensions()
@@ -59,9 +72,9 @@ def _open_sheet(stream: IO[bytes], name: str, wanted: str | None, *, formulas: b
 
 def _read_rows(open_sheet: Callable[..., Iterator[Sequence[Any]]], name: str) -> Iterator[Row]:
     formula_rows = cache(lambda: enumerate(open_sheet(formulas=True), 1))
-    with _explaining_damage(name):
+    with _reporting_damage(name):
         for number, cells in enumerate(open_sheet(formulas=False), 1):
-            if number > MOST_ROWS:
+            if number > MAX_ROWS:
                 raise _too_many_rows(name)
             values = [_value(cell) for cell in cells]
             # A formula that was never calculated looks empty. Its text is better than nothing.
@@ -75,7 +88,7 @@ def _read_rows(open_sheet: Callable[..., Iterator[Sequence[Any]]], name: str) ->
 
 
 def _too_many_rows(name: str) -> NclError:
-    return NclError(f"{name} has over {MOST_ROWS:,} rows, which no sheet can hold; export it as CSV.")
+    return NclError(f"{name} has over {MAX_ROWS:,} rows, which no sheet can hold; export it as CSV.")
 
 
 def _value(cell: Any) -> Any:
@@ -102,7 +115,7 @@ def _as_shown(value: Any, number_format: str) -> Any:
     return value
 
 
-def _fit(rows: Iterator[Row], name: str, width: int) -> Iterator[Row]:
+def _pad_rows(rows: Iterator[Row], name: str, width: int) -> Iterator[Row]:
     """Rows as wide as the header. Empty rows at the very end are only formatting."""
     empty_rows = 0
     for row in rows:
@@ -118,10 +131,90 @@ def _fit(rows: Iterator[Row], name: str, width: int) -> Iterator[Row]:
 
 
 @contextmanager
-def _explaining_damage(name: str) -> Iterator[None]:
+def _reporting_damage(name: str) -> Iterator[None]:
     try:
         yield
     except NclError:
         raise
     except Exception:  # openpyxl raises all kinds, and its messages can quote a cell.
         raise NclError(f"{name} is not an xlsx workbook, or is damaged; save it again as .xlsx or CSV.") from None
+
+
+def write_excel(
+    stream: IO[bytes], header: list[str], rows: Iterable[ExtendedRow], from_excel: bool, guard_formulas: bool
+) -> None:
+    workbook = Workbook(write_only=True)
+    sheet = workbook.create_sheet("Coded")
+    sheet.freeze_panes = "A2"
+    titles = [_cell(sheet, name, _GENERAL, guard_formulas) for name in header]
+    for place, (name, title) in enumerate(zip(header, titles, strict=True), 1):
+        title.font = Font(name="Calibri", size=11, bold=True)
+        # A column that is too narrow shows a date as ###.
+        sheet.column_dimensions[get_column_letter(place)].width = 50 if name.endswith("description") else 20
+    try:
+        sheet.append(titles)
+        for row, added in rows:
+            own = row.stored if from_excel else [(value, _GENERAL) for value in row.cells]
+            sheet.append(
+                None if value in (None, "") else _cell(sheet, value, number_format, guard_formulas)
+                for value, number_format in (*own, *((each, _GENERAL) for each in added))
+            )
+        sheet.close()
+    except BaseException:
+        # An open sheet prints a traceback when it is collected.
+        with suppress(Exception):
+            sheet.close()
+        raise
+    # `workbook.save` would leave the archive open on a full disk.
+    with ZipFile(stream, "w", ZIP_DEFLATED) as archive:
+        ExcelWriter(workbook, archive).write_data()
+
+
+def _cell(sheet: Any, value: Any, number_format: str, guard_formulas: bool) -> Any:
+    if _has_excel_type(value):
+        cell = WriteOnlyCell(sheet, value)
+    else:
+        text = as_text(value)
+        cell = WriteOnlyCell(sheet)
+        # Setting `value` would cut escaped text short, and take "#N/A" for an error.
+        cell._value = _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+        cell.data_type = "f" if not guard_formulas and text.startswith("=") and len(text) > 1 else "s"
+        if guard_formulas and looks_like_formula(text):
+            # So that it stays text when someone edits the cell.
+            cell.quotePrefix = True
+    if number_format != _GENERAL:
+        cell.number_format = number_format
+    return cell
+
+
+def _has_excel_type(value: Any) -> bool:
+    if isinstance(value, int):
+        return abs(value) <= _LARGEST_EXACT
+    if isinstance(value, float):
+        return math.isfinite(value)
+    if isinstance(value, date | time):
+        return getattr(value, "tzinfo", None) is None and getattr(value, "year", 1900) >= 1900
+    return isinstance(value, timedelta)
+
+
+def check_fits_sheet(header: list[str], rows: Iterable[ExtendedRow], name: str) -> Iterator[ExtendedRow]:
+    if len(header) > _MAX_COLUMNS:
+        raise _over_limit(f"{name} gives over {_MAX_COLUMNS:,} columns")
+    if any(map(_is_too_long, header)):
+        raise _over_limit(f"{name} has a column name of over {_LONGEST_TEXT:,} characters")
+    for count, (row, added) in enumerate(rows, 2):
+        if count > MAX_ROWS:
+            raise _over_limit(f"{name} gives over {MAX_ROWS:,} rows")
+        if any(map(_is_too_long, row.cells)):
+            raise _over_limit(f"Row {row.number} of {name} has a cell of over {_LONGEST_TEXT:,} characters")
+        yield row, added
+
+
+def _is_too_long(cell: Any) -> bool:
+    text = as_text(cell)
+    # Excel counts an emoji as two.
+    return len(text) * 2 > _LONGEST_TEXT and len(text.encode("utf-16-le", "surrogatepass")) > _LONGEST_TEXT * 2
+
+
+def _over_limit(what: str) -> NclError:
+    return NclError(f"{what}, which xlsx cannot hold; write CSV or Parquet.")
