@@ -63,8 +63,7 @@ commands:
       - ${vars.assets}/.
       - spacy_ncl/training/bundled/collect.py
       - spacy_ncl/training/bundled/collect_icd9.py
-      - spacy_ncl/training/bundled/collected_aliases.py
-      - spacy_ncl/training/bundled/collected_files.py
+      - spacy_ncl/training/bundled/collected.py
       - spacy_ncl/training/bundled/translation.py
       - spacy_ncl/training/sources
     outputs:
@@ -83,7 +82,7 @@ commands:
       - spacy_ncl/training/parts/indexing.py
       - spacy_ncl/training/parts/sides.py
       - spacy_ncl/training/parts/corpus.py
-      - spacy_ncl/training/bundled/knowledge.py
+      - spacy_ncl/training/bundled/assets.py
       - spacy_ncl/text/normalise.py
     outputs:
       - ${vars.work}/prepared
@@ -172,7 +171,7 @@ commands:
       - ${vars.work}/sources/found.json
       - ${vars.work}/model
       - spacy_ncl/linking/linker.py
-      - spacy_ncl/evaluation/card.py
+      - spacy_ncl/evaluation/report.py
     outputs:
       - ${vars.work}/pipeline
       - ${vars.work}/report

@@ -4,7 +4,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 from typing import Any
 
-from spacy_ncl.comaid.scoring import Scorer
+from spacy_ncl.comaid.scoring import ComAidScorer
 from spacy_ncl.linking.linker import Linker
 
 STAGES = ("Rewriting", "Retrieval", "Encode-decode", "Ranking", "Coding rules and building Links")
@@ -23,7 +23,7 @@ def stage_times(linker: Linker, mentions: list[str], clock: Callable[[], float])
 
         return call
 
-    scorer = linker.bundle.stage(Scorer)
+    scorer = linker.bundle.stage(ComAidScorer)
     methods = [(linker, "parse"), (linker.generator, "propose"), (scorer, "losses"), (linker.ranker, "rank")]
     for (owner, method), stage in zip(methods, STAGES, strict=False):
         setattr(owner, method, timed(getattr(owner, method), stage))

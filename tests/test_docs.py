@@ -178,7 +178,9 @@ def test_every_command_and_option_is_documented():
     for path, command in subcommands(get_command(app)):
         pages = re.findall(rf"^\| \[`{' '.join(path)}\b[^`]*`\]\(([^#)]*)", index, re.MULTILINE)
         assert pages, path
-        described = set(re.findall(r"--[a-z-]+", index + "".join(read(f"docs/reference/{page}") for page in pages if page)))
+        described = set(
+            re.findall(r"--[a-z-]+", index + "".join(read(f"docs/reference/{page}") for page in pages if page))
+        )
         assert not [names for names in spellings(command) if described.isdisjoint(names)], path
 
 

@@ -27,7 +27,7 @@ SCISPACY = "scispaCy"
 
 
 class _Uncalibrated(LearnedRanker):
-    def calibrate(self, probabilities: np.ndarray, support: np.ndarray) -> np.ndarray:
+    def calibrate(self, probabilities: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         return probabilities
 
 

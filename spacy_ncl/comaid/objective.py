@@ -1,4 +1,4 @@
-"""What COM-AID is trained on: equation 10, and optionally the right concept against its nearest rivals."""
+"""What COM-AID is trained on: equation 10, and optionally a contrastive loss over hard negatives."""
 
 from collections.abc import Sequence
 
@@ -13,8 +13,8 @@ from ..text.query import Batch
 from .inputs import Concepts, query_tokens
 from .network import Inputs
 
-_RIVAL_DEPTH = 8
-# Beside the contest, the likelihood keeps the losses meaningful as -log p(q|c).
+_MINING_DEPTH = 8
+# Beside the contrastive loss, the likelihood keeps the losses meaningful as -log p(q|c).
 _LIKELIHOOD_WEIGHT = 0.3
 
 
@@ -23,7 +23,7 @@ class Objective:
         self._bundle, self._beta, self._negatives = bundle, beta, negatives
         self._rewriter = default_rewriter(bundle)
         everything = np.ones(len(bundle.families), bool)
-        self._rivals: Generator = (LearnedVectors if "vectors" in bundle else TfIdf)(bundle, everything)
+        self._retriever: Generator = (LearnedVectors if "vectors" in bundle else TfIdf)(bundle, everything)
 
     def inputs(self, mentions: Sequence[tuple[str, list[str]]]) -> Inputs | None:
         """From texts with their accepted codes. The right concept is in column 0."""
@@ -34,9 +34,9 @@ class Objective:
         batch = Batch([query for query, _ in parsed], self._bundle.vocabulary)
         chosen = [families[:1] for _, families in parsed]
         if self._negatives:
-            rivals = self._rivals.propose(batch, max(_RIVAL_DEPTH, self._negatives + 1)).families.tolist()
-            for row, proposed, (_, accepted) in zip(chosen, rivals, parsed, strict=True):
-                row += self._wrong(proposed, accepted)
+            retrieved = self._retriever.propose(batch, max(_MINING_DEPTH, self._negatives + 1)).families.tolist()
+            for row, proposed, (_, accepted) in zip(chosen, retrieved, parsed, strict=True):
+                row += self._sample_negatives(proposed, accepted)
         rows = self._bundle.families.rows[np.array(chosen)]
         return self._bundle.stage(Concepts).inputs(
             rows, query_tokens([query.ids for query in batch.queries]), self._beta
@@ -52,9 +52,9 @@ class Objective:
             )
         return found
 
-    def _wrong(self, proposed: list[int], accepted: list[int]) -> list[int]:
+    def _sample_negatives(self, proposed: list[int], accepted: list[int]) -> list[int]:
         wrong = [family for family in proposed if family != EMPTY and family not in accepted]
-        # The nearest rival always, and a sample of the rest.
+        # The hardest negative always, and a sample of the rest.
         wrong = wrong[:1] + np.random.permutation(wrong[1:]).tolist()
         return (wrong + np.random.randint(len(self._bundle.families), size=self._negatives).tolist())[: self._negatives]
 

@@ -20,7 +20,7 @@ SHARED_WORDS = get_args(SharedWords)
 _PAIRS_AT_ONCE = 256
 
 
-class Scorer:
+class ComAidScorer:
     """Runs in double precision, so that rounded results do not depend on the batch. Concept encodings are cached."""
 
     def __init__(self, bundle: Bundle) -> None:

@@ -36,7 +36,7 @@ def link_files(link: Callable[[Iterable[str]], Iterator[Link]], paths: Sequence[
     }
 
 
-def pool(sets: Iterable[Linked]) -> Linked:
+def concatenate(sets: Iterable[Linked]) -> Linked:
     pooled = Linked([], [])
     for links, accepted in sets:
         pooled.links.extend(links)
@@ -46,7 +46,7 @@ def pool(sets: Iterable[Linked]) -> Linked:
 
 def summarise(linked: Mapping[str, Linked]) -> dict[str, Any]:
     """The measures of all rows together, and under "files" those of each file."""
-    return measure(*pool(linked.values())) | {"files": {name: measure(*each) for name, each in linked.items()}}
+    return measure(*concatenate(linked.values())) | {"files": {name: measure(*each) for name, each in linked.items()}}
 
 
 def summary_rows(summary: Mapping[str, Any], columns: Mapping[str, str] = _COLUMNS) -> list[list[str]]:

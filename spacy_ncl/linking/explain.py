@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import unpack_lines
 from ..candidates.vectors import VectorSpace
 from ..comaid.inputs import MAX_QUERY
-from ..comaid.scoring import Scorer
+from ..comaid.scoring import ComAidScorer
 from ..link import Link
 from ..model.bundle import Bundle
 from ..ranking.profiles import ALIAS_FEATURES, Profiles
@@ -41,7 +41,7 @@ def _stage_scores(linker: Linker, link: Link, batch: Batch, families: np.ndarray
     match = bundle.stage(Profiles).match(batch, families)
     tfidf, nearest = match.alias_features()[ALIAS_FEATURES.index("cosine"), 0], match.nearest_aliases()
     vectors = bundle.stage(VectorSpace).cosines(batch, families)[0, :, 0] if "vectors" in bundle else None
-    losses = bundle.stage(Scorer).losses([batch.queries[0].ids], bundle.families.rows[families])[0]
+    losses = bundle.stage(ComAidScorer).losses([batch.queries[0].ids], bundle.families.rows[families])[0]
     texts, sources = bundle.stage(_alias_texts)
     return [
         {
@@ -60,7 +60,7 @@ def _stage_scores(linker: Linker, link: Link, batch: Batch, families: np.ndarray
 
 def _attention(linker: Linker, query: Query, row: int) -> list[dict[str, Any]]:
     """For each word of the query, its weights on the words of the best title and on that title's ancestors."""
-    scorer = linker.bundle.stage(Scorer)
+    scorer = linker.bundle.stage(ComAidScorer)
     decoded = scorer.attend(query.ids, row)
     title = [word.removeprefix(NEGATED) for word in scorer.concepts.words(row)]
     ancestors = [linker.bundle.ontology._codes[each] for each in scorer.concepts.ancestors(np.array(row), scorer.beta)]

@@ -135,7 +135,7 @@ class Linker:
     def rank(self, batch: Batch) -> Ranked:
         depth = self.ranker.depth(self.settings.k)
         pool = self.generator.propose(batch, depth)
-        probabilities, losses, support = self.ranker.rank(batch, pool)
+        probabilities, losses, offsets = self.ranker.rank(batch, pool)
         families = pool.families
         if self._log_prior is not None:
             probabilities = reweigh(probabilities, self._log_prior[families])
@@ -145,7 +145,7 @@ class Linker:
             families = np.hstack([families, further])
             probabilities = np.hstack([probabilities, np.zeros(further.shape)])
             losses = np.hstack([losses, np.full(further.shape, np.nan)])
-            support = np.hstack([support, np.zeros(further.shape)])
+            offsets = np.hstack([offsets, np.zeros(further.shape)])
 
         answers = np.where(families == EMPTY, EMPTY, self._coder.answers(batch, families))
         overruled = _rule_out_conflicts(answers, probabilities, families != EMPTY)
@@ -155,7 +155,7 @@ class Linker:
             answers[np.isin(answers, barred)] = EMPTY
         answers, probabilities, order = merge_answers(answers, probabilities)
         kept = np.arange(len(batch))[:, None], order[:, : self.settings.k]
-        confidences = self.ranker.calibrate(probabilities[kept], support[kept][:, 0])
+        confidences = self.ranker.calibrate(probabilities[kept], offsets[kept][:, 0])
         return Ranked(answers[kept], families[kept], confidences, losses[kept], overruled)
 
     def _link_batch(self, mentions: list[str | Mention]) -> list[Link]:

@@ -37,8 +37,8 @@ class Features:
         sided, lacking = families.sided[:, None], families.forms == MISSING
         flags = [sided & (side > 0), sided & (side == 0), lacking]
         flags += [~sided & (title > 0) & (title == side), ~sided & (title > 0) & (title != side)]
-        has_sided_kin = np.isin(self._categories, self._categories[families.sided])[:, None]
-        flags.append(~sided & (title == 0) & (side > 0) & has_sided_kin)
+        category_has_sides = np.isin(self._categories, self._categories[families.sided])[:, None]
+        flags.append(~sided & (title == 0) & (side > 0) & category_has_sides)
         self._side_bits = np.packbits(flags, 0, bitorder="little")[0]
 
     def __call__(self, batch: Batch, pool: np.ndarray) -> np.ndarray:
@@ -52,8 +52,8 @@ class Features:
         share = softmax(np.where(filled, _SHARPNESS * vector, -np.inf))
         categories = self._categories[pool]
         category_share = ((categories[:, :, None] == categories[:, None]) @ share[..., None])[..., 0]
-        leaders = np.array([aliases[0], 2 * vector, 2 * head_vector, terms[0]])
-        gaps = leaders - (leaders * filled).max(2, keepdims=True)
+        scores = np.array([aliases[0], 2 * vector, 2 * head_vector, terms[0]])
+        gaps = scores - (scores * filled).max(2, keepdims=True)
 
         stated = np.bitwise_or.reduceat(self._arrays["word_contexts"][batch.ids], batch.starts)[:, None]
         assumed = self._arrays["family_contexts"][pool]

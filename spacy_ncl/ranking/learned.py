@@ -4,29 +4,29 @@ import numpy as np
 
 from ..arrays import Arrays
 from ..candidates.protocol import EMPTY, Proposals
-from ..comaid.scoring import Scorer
+from ..comaid.scoring import ComAidScorer
 from ..model.bundle import Bundle
 from ..text.query import Batch
 from .features import FEATURES, Features
 from .protocol import Ranking, reweigh, softmax
 
-_PLAIN = [FEATURES.index(name) for name in ("vector", "in_titles", "details_stated", "not_a_diagnosis")]
+_CALIBRATION_COLUMNS = [FEATURES.index(name) for name in ("vector", "in_titles", "details_stated", "not_a_diagnosis")]
 _EXACT, _FREQUENCY = FEATURES.index("exact"), FEATURES.index("frequency")
 _COMMONEST = 2.5
 _FRAGMENT_PENALTY = 1.0
 # Always this many, whatever k is, so that confidence does not move with k.
 POOL = 24
-# COM-AID rescores this many, unless the runner-up has less than CLOSE of the leader's probability.
+# COM-AID rescores this many, unless the runner-up has less than CLOSE of the top candidate's probability.
 RESCORED = 4
 CLOSE = 0.1
-_HOPELESS = 0.05
+_MIN_TOP_PROBABILITY = 0.05
 _VECTOR = FEATURES.index("vector")
 
 
-def evidence(features: np.ndarray) -> np.ndarray:
-    """What bears on whether a leader is right, beyond its lead. The last says that it is a very common code's alias."""
+def calibration_features(features: np.ndarray) -> np.ndarray:
+    """Calibration inputs besides the top probability. The last marks an exact alias of a very common code."""
     is_everyday = features[_EXACT] * (features[_FREQUENCY] >= _COMMONEST)
-    return np.concatenate([features[_PLAIN], is_everyday[None]])
+    return np.concatenate([features[_CALIBRATION_COLUMNS], is_everyday[None]])
 
 
 def fragment_penalty(batch: Batch, features: np.ndarray) -> np.ndarray:
@@ -44,11 +44,11 @@ def logit(probabilities: np.ndarray) -> np.ndarray:
 
 
 def calibrate(
-    probabilities: np.ndarray, support: np.ndarray, slope: float, intercept: float, ceiling: float
+    probabilities: np.ndarray, offsets: np.ndarray, slope: float, intercept: float, ceiling: float
 ) -> np.ndarray:
-    """`support` is each leader's weighed evidence. The others shrink if they must, to stay below it and within 1."""
+    """Platt scaling of the top probability, with a logit offset per row. The others shrink to stay below it."""
     best = np.minimum(np.maximum(probabilities[:, :1], 1e-9), 1 - 1e-9)
-    scaled = ceiling / (1 + np.exp(-slope * logit(best) - support[:, None] - intercept))
+    scaled = ceiling / (1 + np.exp(-slope * logit(best) - offsets[:, None] - intercept))
     confidences = probabilities * np.minimum(np.minimum(scaled / best, (1 - scaled) / (1 - best)), 1)
     confidences[:, :1] = scaled * (probabilities[:, :1] > 0)
     return confidences
@@ -67,9 +67,9 @@ def first_probabilities(weights: Arrays, features: np.ndarray, families: np.ndar
 
 
 def close_calls(probabilities: np.ndarray, *, every_row: bool = False) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that COM-AID could change, and the columns of their leaders."""
+    """The rows that COM-AID could change, and the columns of their top candidates."""
     second, first = np.sort(probabilities, 1)[:, -2:].T
-    rows = ((second > CLOSE * first) & (first > _HOPELESS) | every_row).nonzero()[0]
+    rows = ((second > CLOSE * first) & (first > _MIN_TOP_PROBABILITY) | every_row).nonzero()[0]
     return rows, (-probabilities[rows].round(12)).argsort(1, kind="stable")[:, :RESCORED]
 
 
@@ -91,11 +91,11 @@ class LearnedRanker:
         if len(rows):
             cells = rows[:, None], columns
             concepts = self._bundle.families.rows[pool.families[cells]]
-            losses[cells] = self._bundle.stage(Scorer).losses([batch.queries[row].ids for row in rows], concepts)
+            losses[cells] = self._bundle.stage(ComAidScorer).losses([batch.queries[row].ids for row in rows], concepts)
             power, weight = self._weights["comaid"]
             probabilities[cells] = reweigh(probabilities[cells], -weight * losses[cells], power)
-        support = (evidence(features) * self._weights["evidence"][:, None, None]).sum(0)
-        return Ranking(probabilities, losses, support - fragment_penalty(batch, features))
+        offsets = (calibration_features(features) * self._weights["evidence"][:, None, None]).sum(0)
+        return Ranking(probabilities, losses, offsets - fragment_penalty(batch, features))
 
-    def calibrate(self, probabilities: np.ndarray, support: np.ndarray) -> np.ndarray:
-        return calibrate(probabilities, support, *self._weights["calibration"])
+    def calibrate(self, probabilities: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        return calibrate(probabilities, offsets, *self._weights["calibration"])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..candidates.protocol import EMPTY, Proposals
-from ..comaid.scoring import Scorer, SharedWords
+from ..comaid.scoring import ComAidScorer, SharedWords
 from ..model.bundle import Bundle
 from ..text.query import Batch
 from .protocol import Ranking, softmax
@@ -15,7 +15,7 @@ class LikelihoodRanker:
     threshold = 0.0
 
     def __init__(self, bundle: Bundle, *, shared_words: SharedWords = "keep", retrieval_weight: float = 0.0) -> None:
-        self._scorer, self._rows = bundle.stage(Scorer), bundle.families.rows
+        self._scorer, self._rows = bundle.stage(ComAidScorer), bundle.families.rows
         self._shared_words, self._retrieval_weight = shared_words, retrieval_weight
 
     def depth(self, k: int) -> int:
@@ -27,5 +27,5 @@ class LikelihoodRanker:
         logits = self._retrieval_weight * pool.scores - losses
         return Ranking(softmax(np.where(pool.families == EMPTY, -np.inf, logits)), losses, np.zeros(losses.shape))
 
-    def calibrate(self, probabilities: np.ndarray, support: np.ndarray) -> np.ndarray:
+    def calibrate(self, probabilities: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         return probabilities

@@ -18,7 +18,7 @@ class Ranking(NamedTuple):
     # COM-AID's losses, NaN where it did not run.
     losses: np.ndarray
     # What each candidate would add to the logit of the confidence, if it came first.
-    support: np.ndarray
+    offsets: np.ndarray
 
 
 class Ranker(Protocol):
@@ -30,8 +30,8 @@ class Ranker(Protocol):
 
     def rank(self, batch: Batch, pool: Proposals) -> Ranking: ...
 
-    def calibrate(self, probabilities: np.ndarray, support: np.ndarray) -> np.ndarray:
-        """Confidences, from the probabilities of distinct codes in falling order and the first one's support."""
+    def calibrate(self, probabilities: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """Confidences, from the probabilities of distinct codes in falling order and the first one's offset."""
 
 
 RankerFactory = Callable[[Bundle], Ranker]

@@ -100,7 +100,7 @@ def assemble(work: Path) -> None:
 
 @app.command()
 def ranker(work: Path, assets: Path, seed: int = 0) -> None:
-    from .bundled.knowledge import NOTE_WORDINGS
+    from .bundled.assets import NOTE_WORDINGS
     from .parts.ranker import fit_ranker
     from .parts.ranker_sets import workflow_sets
 
@@ -112,10 +112,10 @@ def ranker(work: Path, assets: Path, seed: int = 0) -> None:
 
 @app.command()
 def evaluate(work: Path) -> None:
-    from .bundled.publish import release
+    from .bundled.publish import publish
 
     test = _found_files(work, "test")
-    release(work / "model", work / "trained/model-last", test, work / "corpus", work / "pipeline", work / "report")
+    publish(work / "model", work / "trained/model-last", test, work / "corpus", work / "pipeline", work / "report")
 
 
 @app.command()

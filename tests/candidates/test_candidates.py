@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from spacy_ncl.arrays import first_occurrence
-from spacy_ncl.candidates import nearest
+from spacy_ncl.candidates import vectors as nearest
 from spacy_ncl.candidates.disck import ConceptFeatures, DiscK, Templates
 from spacy_ncl.candidates.tfidf import TfIdf
 from spacy_ncl.model.bundle import Bundle, default_rewriter, locate

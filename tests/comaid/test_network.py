@@ -11,7 +11,7 @@ from spacy_ncl.comaid.inputs import Concepts, query_tokens
 from spacy_ncl.comaid.network import PAD, STOP, ComAid, Inputs
 from spacy_ncl.comaid.objective import loss_and_gradient
 from spacy_ncl.comaid.pretraining import weave
-from spacy_ncl.comaid.scoring import Scorer
+from spacy_ncl.comaid.scoring import ComAidScorer
 from spacy_ncl.comaid.settings import NetworkSettings
 from spacy_ncl.model.bundle import Bundle
 
@@ -116,7 +116,7 @@ def test_concept_ids_are_woven_as_in_the_paper():
 
 def test_cached_encodings_and_shared_word_removal(toy_model):
     bundle = Bundle.read(toy_model)
-    scorer, encode = Scorer(bundle), bundle.vocabulary.encode
+    scorer, encode = ComAidScorer(bundle), bundle.vocabulary.encode
     rows = np.array([[bundle.ontology._rows[code] for code in ("D50.9", "N20.0")]])
     query = encode(["chronic", "iron", "anemia"])
     whole = scorer.losses([query], rows)

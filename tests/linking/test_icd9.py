@@ -28,7 +28,10 @@ def test_it_is_small_and_holds_only_bundleable_text():
 
 
 def test_the_docs_give_its_figures_and_they_reach_the_floors():
-    page, files = (ROOT / "docs/guides/icd9.md").read_text("utf8"), Bundle.read(locate("icd9cm")).meta["metrics"]["files"]
+    page, files = (
+        (ROOT / "docs/guides/icd9.md").read_text("utf8"),
+        Bundle.read(locate("icd9cm")).meta["metrics"]["files"],
+    )
     for name, floor in FLOORS.items():
         assert files[name]["accuracy"] >= floor
         assert re.search(rf"\| `{name}` .*\| {files[name]['accuracy']:.3f} \|", page)

@@ -13,19 +13,18 @@ from ..sources.index import Term
 from ..sources.index_aliases import index_aliases, see_aliases
 from ..sources.index_tables import drug_aliases, neoplasm_aliases
 from ..sources.tabular import check_code_list, read_tabular, short_title_aliases
-from .collected_aliases import Corpus
-from .collected_files import write_corpus
+from .collected import AliasSet, write_collected
 
 
 def collect(sources: Path, lexicon: Path, target: Path) -> None:
     """Read what `fetch_sources` found and the lexicon, and write the corpus files to `target`."""
     found = read_found(sources)
-    corpus, entries = collect_icd10(found, lexicon)
+    collected, entries = collect_icd10(found, lexicon)
     shared = icd9.icd9_codes(Path(found["icd9_mappings"].path)) if "icd9_mappings" in found else []
-    write_corpus(corpus, entries, found, shared, target)
+    write_collected(collected, entries, found, shared, target)
 
 
-def collect_icd10(found: dict[str, Found], lexicon: Path) -> tuple[Corpus, list[LexiconEntry]]:
+def collect_icd10(found: dict[str, Found], lexicon: Path) -> tuple[AliasSet, list[LexiconEntry]]:
     tabular_path = Path(found["tabular"].path)
     ontology, tabular_aliases = read_tabular(cdc_file_of(found, "tabular"))
     if tabular_path.suffix == ".whl":
@@ -36,48 +35,52 @@ def collect_icd10(found: dict[str, Found], lexicon: Path) -> tuple[Corpus, list[
     gems = icd9.read_gems(mappings, ontology) if mappings else {}
     index = terms_of(found, "index")
 
-    corpus = Corpus(ontology)
+    collected = AliasSet(ontology)
     # Titles go in first, so that a wording repeated elsewhere is still known as a title.
-    corpus.add((alias for alias in tabular_aliases if alias.source == "title"), bundled=True)
-    corpus.add((Alias(text, entry.code, "lexicon") for entry in entries for text in entry.wordings), bundled=True)
-    corpus.add((alias for alias in tabular_aliases if alias.source == "inclusion"), bundled=True)
-    corpus.add_derived((alias for alias in tabular_aliases if alias.source == "cross_reference"), bundled=True)
+    collected.add((alias for alias in tabular_aliases if alias.source == "title"), bundled=True)
+    collected.add((Alias(text, entry.code, "lexicon") for entry in entries for text in entry.wordings), bundled=True)
+    collected.add((alias for alias in tabular_aliases if alias.source == "inclusion"), bundled=True)
+    collected.add_derived((alias for alias in tabular_aliases if alias.source == "cross_reference"), bundled=True)
     if mappings:
-        corpus.add_derived(icd9.icd9_title_aliases(mappings, gems), bundled=True)
-    bundled = corpus.aliases()
-    _add_local_sources(corpus, found, index, gems)
+        collected.add_derived(icd9.icd9_title_aliases(mappings, gems), bundled=True)
+    bundled = collected.aliases()
+    _add_local_sources(collected, found, index, gems)
     if "disease_ontologies" in found:
-        _add_disease_ontologies(corpus, bundled, Path(found["disease_ontologies"].path), gems)
-    return corpus, entries
+        _add_disease_ontologies(collected, bundled, Path(found["disease_ontologies"].path), gems)
+    return collected, entries
 
 
-def _add_local_sources(corpus: Corpus, found: dict[str, Found], index: list[Term], gems: dict[str, str]) -> None:
-    ontology, neoplasms, causes = corpus.ontology, terms_of(found, "neoplasm_table"), terms_of(found, "external_cause")
-    corpus.add(index_aliases(index, "index"), bundled=False)
+def _add_local_sources(collected: AliasSet, found: dict[str, Found], index: list[Term], gems: dict[str, str]) -> None:
+    ontology, neoplasms, causes = (
+        collected.ontology,
+        terms_of(found, "neoplasm_table"),
+        terms_of(found, "external_cause"),
+    )
+    collected.add(index_aliases(index, "index"), bundled=False)
     labelled = list(labelled_aliases(files_of(found, "labelled")))
     if unknown := sum(nearest_code(ontology, alias.code) is None for alias in labelled):
         print(f"Leaving out {unknown:,} labelled rows whose code is not of ICD-10-CM.")
-    corpus.add(labelled, bundled=False)
-    corpus.add(neoplasm_aliases(neoplasms), bundled=False)
-    corpus.add(drug_aliases(terms_of(found, "drug_table")), bundled=False)
+    collected.add(labelled, bundled=False)
+    collected.add(neoplasm_aliases(neoplasms), bundled=False)
+    collected.add(drug_aliases(terms_of(found, "drug_table")), bundled=False)
     if "order_file" in found:
-        corpus.add(short_title_aliases(cdc_file_of(found, "order_file").member, ontology), bundled=False)
+        collected.add(short_title_aliases(cdc_file_of(found, "order_file").member, ontology), bundled=False)
     derived = [
         *see_aliases(index, neoplasms, ontology),
         *index_aliases(causes, "external_cause"),
         *(alias._replace(source="external_cause") for alias in see_aliases(causes, [], ontology)),
         *_icd9_labelled(files_of(found, "icd9_labelled"), gems),
     ]
-    corpus.add_derived(derived, bundled=False)
+    collected.add_derived(derived, bundled=False)
 
 
-def _add_disease_ontologies(corpus: Corpus, bundled: list[Alias], wheel: Path, gems: dict[str, str]) -> None:
+def _add_disease_ontologies(collected: AliasSet, bundled: list[Alias], wheel: Path, gems: dict[str, str]) -> None:
     """Attach with every source, and again with those that may be bundled, to learn which links need the others."""
     diseases = read_diseases(wheel)
-    attached = attach(diseases, corpus.aliases(), gems, corpus.ontology)
-    independent = set(attach(diseases, bundled, gems, corpus.ontology))
-    corpus.add((alias for alias in attached if alias in independent), bundled=True)
-    corpus.add(attached, bundled=False)
+    attached = attach(diseases, collected.aliases(), gems, collected.ontology)
+    independent = set(attach(diseases, bundled, gems, collected.ontology))
+    collected.add((alias for alias in attached if alias in independent), bundled=True)
+    collected.add(attached, bundled=False)
 
 
 def labelled_aliases(paths: list[Path]) -> Iterator[Alias]:

@@ -20,10 +20,9 @@ from ..sources.icd9_index import read_icd9_drugs, read_icd9_index
 from ..sources.index_aliases import index_aliases, see_aliases
 from ..sources.index_tables import drug_aliases, neoplasm_aliases
 from ..sources.wording import variants
+from .assets import NOTE_WORDINGS, Assets
 from .collect import collect_icd10, labelled_aliases
-from .collected_aliases import Corpus
-from .collected_files import write_corpus
-from .knowledge import NOTE_WORDINGS, Knowledge
+from .collected import AliasSet, write_collected
 from .translation import Translator
 
 # What each ICD-10-CM source counts as. The others have a counterpart in ICD-9-CM's own files.
@@ -52,23 +51,23 @@ def collect_icd9(sources: Path, assets: Path, target: Path) -> None:
     print(f"ICD-9-CM {ontology.release}: {len(ontology):,} chapters, blocks and codes.", flush=True)
     icd10, entries = collect_icd10(found, assets / "lexicon")
     backward, forward = (Gem(icd9.read_gem(wheel, source)) for source in ("icd10cm", "icd9cm"))
-    translate = Translator(icd10.ontology, ontology, backward, forward, Knowledge(assets, ontology).normalise)
+    translate = Translator(icd10.ontology, ontology, backward, forward, Assets(assets, ontology).normalise)
 
-    corpus = Corpus(ontology)
-    corpus.add(_titles(ontology, wheel), bundled=True)
-    _add_local_sources(corpus, found)
-    stated = _stated_codes(corpus)
+    collected = AliasSet(ontology)
+    collected.add(_titles(ontology, wheel), bundled=True)
+    _add_local_sources(collected, found)
+    stated = _stated_codes(collected)
     for text, code, source in icd10.aliases():
         for own in stated.get(match_key(text), ()) if source in _STATING else ():
             translate.learn(text, code, own)
-    entries = _add_lexicon(corpus, entries, translate, stated)
+    entries = _add_lexicon(collected, entries, translate, stated)
     for bundled in (True, False):
         # ICD-10-CM's titles would take much room and add few words.
         aliases = (alias for alias, flag in icd10.rows.values() if bundled == (flag and alias.source != "title"))
-        corpus.add_derived(_translated(aliases, translate), bundled=bundled)
+        collected.add_derived(_translated(aliases, translate), bundled=bundled)
 
     shared = sorted({*map(bare, icd10.ontology._billable_codes())} & {*map(bare, ontology._billable_codes())})
-    write_corpus(corpus, entries, found, shared, target)
+    write_collected(collected, entries, found, shared, target)
     _write_note_wordings(assets / NOTE_WORDINGS, icd10.ontology, translate, target / NOTE_WORDINGS)
 
 
@@ -81,29 +80,31 @@ def _titles(ontology: Ontology, wheel: Path) -> Iterator[Alias]:
     yield from (Alias(title, code, "short_title") for code, title in icd9.short_titles(wheel))
 
 
-def _add_local_sources(corpus: Corpus, found: dict[str, Found]) -> None:
-    corpus.add(labelled_aliases(files_of(found, "icd9_labelled")), bundled=False)
+def _add_local_sources(collected: AliasSet, found: dict[str, Found]) -> None:
+    collected.add(labelled_aliases(files_of(found, "icd9_labelled")), bundled=False)
     if "icd9_index" in found:
         terms, neoplasms = read_icd9_index(cdc_file_of(found, "icd9_index").member)
-        corpus.add([*index_aliases(terms, "index"), *neoplasm_aliases(neoplasms)], bundled=False)
-        corpus.add_derived(see_aliases(terms, neoplasms, corpus.ontology), bundled=False)
+        collected.add([*index_aliases(terms, "index"), *neoplasm_aliases(neoplasms)], bundled=False)
+        collected.add_derived(see_aliases(terms, neoplasms, collected.ontology), bundled=False)
     if "icd9_drug_table" in found:
-        corpus.add_derived(drug_aliases(read_icd9_drugs(cdc_file_of(found, "icd9_drug_table").member)), bundled=False)
+        collected.add_derived(
+            drug_aliases(read_icd9_drugs(cdc_file_of(found, "icd9_drug_table").member)), bundled=False
+        )
     if "icd9_external_cause" in found:
         causes = read_icd9_index(cdc_file_of(found, "icd9_external_cause").member).terms
-        corpus.add_derived(index_aliases(causes, "external_cause"), bundled=False)
+        collected.add_derived(index_aliases(causes, "external_cause"), bundled=False)
 
 
-def _stated_codes(corpus: Corpus) -> dict[str, list[str]]:
+def _stated_codes(collected: AliasSet) -> dict[str, list[str]]:
     stated = defaultdict(list)
-    for text, code, source in corpus.aliases():
+    for text, code, source in collected.aliases():
         if source in _STATING:
             stated[match_key(text)].append(code)
     return stated
 
 
 def _add_lexicon(
-    corpus: Corpus, entries: list[LexiconEntry], translate: Translator, stated: dict[str, list[str]]
+    collected: AliasSet, entries: list[LexiconEntry], translate: Translator, stated: dict[str, list[str]]
 ) -> list[LexiconEntry]:
     """Adds the wordings, and returns them with their ICD-9-CM codes. The code set's own word beats the GEMs'."""
     translated = []
@@ -113,7 +114,7 @@ def _add_lexicon(
             agrees = mapped is not None and (not own or mapped.startswith(tuple(own)))
             chosen = mapped if agrees else next(iter(own), None)
             if chosen is not None:
-                corpus.add([Alias(text, chosen, "lexicon")], bundled=agrees)
+                collected.add([Alias(text, chosen, "lexicon")], bundled=agrees)
                 # The first wording is the usual one, and so the one that the frequency is about.
                 translated.append(LexiconEntry(chosen, min(entry.frequency, 1) if place else entry.frequency, (text,)))
     return translated

@@ -19,42 +19,44 @@ from ..parts import corpus
 from ..parts.indexing import Indexer, build_vocabulary
 from ..parts.labelling import label_aliases, wording_key
 from ..parts.sides import group_families
-from .knowledge import Knowledge
+from .assets import Assets
 
 _UNTIDY_SOURCES = ("labelled", "icd9_labelled", "icd10_labelled", "other_name")
 _HELD_OUT = 3000
 _HELD_OUT_SOURCES = ("lexicon", "labelled", "inclusion", "ontology", "icd9_title")
 
 
-def prepare(collected: Path, assets: Path, dev: Sequence[Path], target: Path, *, fold_sides: bool, seed: int) -> None:
+def prepare(
+    collected: Path, asset_folder: Path, dev: Sequence[Path], target: Path, *, fold_sides: bool, seed: int
+) -> None:
     """Without `dev` files, some aliases are kept from training to stand in for them."""
     rng = random.Random(seed)
     ontology = Ontology(arrays_from_bytes((collected / "ontology.safetensors").read_bytes()))
-    knowledge = Knowledge(assets, ontology)
+    assets = Assets(asset_folder, ontology)
     meta = {
         "system": ontology.system,
         "release": ontology.release,
         "sources": srsly.read_json(collected / "sources.json"),
     }
-    families = group_families(ontology, knowledge.sides(), fold_sides=fold_sides)
+    families = group_families(ontology, assets.sides(), fold_sides=fold_sides)
     bundle = Bundle(meta, {}).replace({"ontology": ontology._arrays, "families": families})
     frequencies = _frequencies(collected, bundle)
 
-    not_diagnoses = knowledge.not_diagnoses()
+    not_diagnoses = assets.not_diagnoses()
     rng.shuffle(not_diagnoses)
     for_ranker = len(not_diagnoses) // 8
-    examples = label_aliases(_aliases(collected, not_diagnoses[for_ranker:]), knowledge.normalise, bundle, frequencies)
+    examples = label_aliases(_aliases(collected, not_diagnoses[for_ranker:]), assets.normalise, bundle, frequencies)
     held = [] if dev else _held_out(examples, rng)
     held_wordings = {frozenset(example.words) for example in held}
     examples = [example for example in examples if frozenset(example.words) not in held_wordings]
 
-    sentences = list(map(knowledge.normalise, (collected / "unlabelled.txt").read_text("utf8").splitlines()))
-    variation = knowledge.word_lists() | _abbreviation_lists(collected, knowledge.normalise)
-    vocabulary = build_vocabulary(_count_words(examples, sentences, variation), knowledge.abbreviations)
+    sentences = list(map(assets.normalise, (collected / "unlabelled.txt").read_text("utf8").splitlines()))
+    variation = assets.word_lists() | _abbreviation_lists(collected, assets.normalise)
+    vocabulary = build_vocabulary(_count_words(examples, sentences, variation), assets.abbreviations)
     indexer = Indexer(bundle.replace({"vocabulary": vocabulary}), examples)
     parts = indexer.parts(frequencies) | {
         "vocabulary": vocabulary | prefixed("in", indexer.concept_words()),
-        "rules": {"tables": pack_json(_rule_tables(collected, knowledge, ontology, examples))},
+        "rules": {"tables": pack_json(_rule_tables(collected, assets, ontology, examples))},
     }
     bundle.replace(parts).write(target / corpus.MODEL)
 
@@ -96,12 +98,12 @@ def _write_dev(folder: Path, files: Sequence[Path], held: Sequence[corpus.Traini
 
 
 def _rule_tables(
-    collected: Path, knowledge: Knowledge, ontology: Ontology, examples: Sequence[corpus.TrainingExample]
+    collected: Path, assets: Assets, ontology: Ontology, examples: Sequence[corpus.TrainingExample]
 ) -> dict[str, Any]:
     other_system = set(srsly.read_json(collected / "icd9_codes.json"))
     diagnoses = {wording_key(each.words) for each in examples if each.family != corpus.NOT_A_DIAGNOSIS}
-    listed = (text for text in knowledge.not_diagnoses() if wording_key(knowledge.normalise(text)) not in diagnoses)
-    return knowledge.rule_tables() | {
+    listed = (text for text in assets.not_diagnoses() if wording_key(assets.normalise(text)) not in diagnoses)
+    return assets.rule_tables() | {
         "shared_with_other_system": [code for code in ontology if bare(code) in other_system],
         "not_diagnoses": sorted({text.lower() for text in listed}),
     }

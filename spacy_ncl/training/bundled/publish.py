@@ -8,10 +8,9 @@ from typing import Any
 import spacy
 import srsly
 
-from ...evaluation.card import model_card
-from ...evaluation.files import Linked, link_files, pool, summarise, summary_rows
+from ...evaluation.files import Linked, concatenate, link_files, summarise, summary_rows
 from ...evaluation.metrics import measure
-from ...evaluation.plot import plot_abstention
+from ...evaluation.report import model_card, plot_abstention
 from ...io.terminal import format_table
 from ...model.bundle import Bundle
 from ...text.normalise import BREAK, Normaliser
@@ -19,7 +18,7 @@ from ...text.normalise import BREAK, Normaliser
 PLOT = "abstention.png"
 
 
-def release(model: Path, trained: Path, test: Sequence[Path], collected: Path, pipeline: Path, report: Path) -> None:
+def publish(model: Path, trained: Path, test: Sequence[Path], collected: Path, pipeline: Path, report: Path) -> None:
     """`trained` is the output of `spacy train`, whose config and tokenizer the pipeline takes."""
     bundle = Bundle.read(model)
     for folder in (pipeline, report):
@@ -34,7 +33,7 @@ def release(model: Path, trained: Path, test: Sequence[Path], collected: Path, p
         metrics = summarise(linked)
         normalise = Normaliser(bundle.vocabulary.abbreviations)
         aliases = {_bag(normalise(alias["text"])) for alias in srsly.read_jsonl(collected / "aliases.jsonl")}
-        metrics |= _overlap(pool(linked.values()), aliases, normalise)
+        metrics |= _overlap(concatenate(linked.values()), aliases, normalise)
         for name, each in linked.items():
             metrics["files"][name] |= _overlap(each, aliases, normalise)
         plot_abstention(linked, report / PLOT)

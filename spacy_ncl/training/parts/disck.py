@@ -24,7 +24,7 @@ def train_disck(prepared: Path, *, mentions: int, regularisation: float, seed: i
     variation = PreparedAugmenter(prepared, bundle, seed)
     linked = [example for example in variation.examples if example.source == "labelled"]
     # Mentions that were added to their concept's words would always match, so training sees only half of them added.
-    bundle = bundle.replace({"disck": _knowledge(bundle, prepared, linked[::2])})
+    bundle = bundle.replace({"disck": _dictionaries(bundle, prepared, linked[::2])})
     others = [each for each in variation.examples if not each.bundled and each.source != "labelled"]
     # A few names are among the mentions, for the full match to be learned from.
     variation.examples = linked[1::2] + others + [each for each in variation.examples if each.bundled][::5]
@@ -46,7 +46,7 @@ def train_disck(prepared: Path, *, mentions: int, regularisation: float, seed: i
         if weight:
             by_lemma[own][other] = weight
     learned = {"matches": weights[: len(MATCHES)], "pairs": by_lemma}
-    return _knowledge(bundle, prepared, linked) | {"weights": pack_json(learned)}
+    return _dictionaries(bundle, prepared, linked) | {"weights": pack_json(learned)}
 
 
 def with_negatives(gold: Sequence[int], family_count: int, rng: np.random.Generator) -> np.ndarray:
@@ -64,7 +64,7 @@ def lasso() -> dict[str, object]:
     return {"penalty": "l1"} if LogisticRegression().get_params().get("penalty") == "l2" else {"l1_ratio": 1}
 
 
-def _knowledge(bundle: Bundle, prepared: Path, linked: Sequence[corpus.TrainingExample]) -> Arrays:
+def _dictionaries(bundle: Bundle, prepared: Path, linked: Sequence[corpus.TrainingExample]) -> Arrays:
     """The abbreviation dictionary, and synonym augmentation: the words that linked mentions add to each family."""
     words: list[set[int]] = [set() for _ in range(len(bundle.families))]
     for example in linked:

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from ...arrays import Arrays
 from ...candidates.combined import Combined
 from ...candidates.protocol import EMPTY
-from ...comaid.scoring import Scorer
+from ...comaid.scoring import ComAidScorer
 from ...errors import NclError
 from ...link import CONFIDENT, NIL
 from ...linking.stages import GENERATORS
@@ -19,7 +19,7 @@ from ...model.bundle import Bundle, default_rewriter
 from ...ontology.codes import bare
 from ...ranking import learned
 from ...ranking.features import FEATURES, Features
-from ...ranking.learned import calibrate, evidence, logit
+from ...ranking.learned import calibrate, calibration_features, logit
 from ...ranking.protocol import merge_answers, reweigh
 from ...text.query import Batch
 from .ranker_sets import RankerSet
@@ -74,21 +74,21 @@ class _Pools:
             ]
         )
         # Rows of one category stay in one fold, since near-copies of a row would flatter the estimate.
-        kin = (row.text if NIL in row.codes else row.codes[0][: None if is_custom else 3] for _, row, _ in parsed)
-        self.folds = np.array([crc32(each.encode()) % _FOLDS for each in kin])
+        groups = (row.text if NIL in row.codes else row.codes[0][: None if is_custom else 3] for _, row, _ in parsed)
+        self.folds = np.array([crc32(each.encode()) % _FOLDS for each in groups])
 
     def probabilities(self, weights: Arrays, rows: np.ndarray) -> np.ndarray:
         return learned.first_probabilities(weights, self.features[:, rows], self.families[rows])
 
     def losses(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         concepts = self._bundle.families.rows[self.families[rows[:, None], columns]]
-        return self._bundle.stage(Scorer).losses([self.batch.queries[row].ids for row in rows], concepts)
+        return self._bundle.stage(ComAidScorer).losses([self.batch.queries[row].ids for row in rows], concepts)
 
     def best(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The best code's probability, whether it is right, and its evidence."""
+        """The best code's probability, whether it is right, and its calibration features."""
         _, merged, order = merge_answers(self.answers, probabilities)
         cells = np.arange(len(order)), order[:, 0]
-        return merged[cells], self.right[cells], evidence(self.features[:, cells[0], cells[1]]).T
+        return merged[cells], self.right[cells], calibration_features(self.features[:, cells[0], cells[1]]).T
 
     def report(self, title: str, probabilities: np.ndarray) -> None:
         right = self.best(probabilities)[1]
@@ -184,7 +184,7 @@ def _fit_comaid(probabilities: np.ndarray, losses: np.ndarray, right: np.ndarray
 def _fit_calibration(
     best: np.ndarray, seen: np.ndarray, right: np.ndarray, weights: np.ndarray
 ) -> tuple[float, np.ndarray, float]:
-    """The slope, the weights of the evidence, and the intercept."""
+    """The slope, the weights of the calibration features, and the intercept."""
     # A few rows on the diagonal keep the fit sound when every row is right, or every row wrong.
     best, right = np.append(best, [0.2] * 5 + [0.8] * 5), np.append(right, [True] + [False] * 5 + [True] * 4)
     seen = np.vstack([seen, np.tile(np.average(seen, 0, weights), (10, 1))])

@@ -10,8 +10,15 @@ from scipy import sparse
 from torch.nn import functional
 
 from ...arrays import Arrays, look_up, starts_of
-from ...candidates.nearest import NearestNeighbours
-from ...candidates.vectors import TAIL_WEIGHT, VectorSpace, gram_buckets, gram_weight, quantise_unit, term_pairs
+from ...candidates.vectors import (
+    TAIL_WEIGHT,
+    NearestNeighbours,
+    VectorSpace,
+    gram_buckets,
+    gram_weight,
+    quantise_unit,
+    term_pairs,
+)
 from ...model.bundle import Bundle
 from ...text.cues import head_length, mark_negated
 from .corpus import TrainingExample

@@ -9,8 +9,7 @@ import torch
 from torch.nn import functional
 
 from ...arrays import Arrays
-from ...candidates.nearest import NearestNeighbours
-from ...candidates.vectors import VectorSpace, quantise_unit
+from ...candidates.vectors import NearestNeighbours, VectorSpace, quantise_unit
 from ...model.bundle import Bundle
 from ...ontology.families import MISSING
 from ...text.cues import History, Side, head_length, mark_negated

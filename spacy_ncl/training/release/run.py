@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...errors import NclError
-from ...evaluation.card import model_card
+from ...evaluation.report import model_card
 from ...model.bundle import BUNDLED, Bundle, locate
 from ..parts.check import check_taught
 from ..parts.teaching import missing_part, teach

@@ -13,7 +13,7 @@ NOTE_WORDINGS = "note_wordings.tsv"
 _TABLES_OF_CODES = ("sides.tsv", "history.tsv", "companions.tsv")
 
 
-class Knowledge:
+class Assets:
     def __init__(self, assets: Path, ontology: Ontology) -> None:
         self._assets, self._ontology = assets, ontology
         self.abbreviations: dict[str, str] = dict(self._rows("words/abbreviations.tsv", "short", "long"))

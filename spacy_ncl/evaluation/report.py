@@ -1,11 +1,16 @@
-"""The model card."""
+"""What the workflow reports about a model: its card, and its plot of precision against coverage."""
 
 from collections import defaultdict
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from .files import summary_rows
+import numpy as np
 
+from .files import Linked, summary_rows
+from .metrics import rank_of
+
+_FEWEST_ANSWERS = 30
 _OVERLAP_COLUMNS = {
     "equal_to_alias": "Equal to a training alias",
     "accuracy_without_aliases": "Accuracy on the other rows",
@@ -44,6 +49,29 @@ Measured on the test files by the workflow's `evaluate` step. Accuracy is top-1 
 first three characters. Coverage is the share of rows with an accepted code among 20 candidates. Answered is the share
 at or above the default threshold, {threshold}. Calibration error is the expected one, over ten bins. A row equals an
 alias if the two have the same words after normalisation, in any order."""
+
+
+def plot_abstention(linked: Mapping[str, Linked], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(6.4, 4), layout="constrained")
+    axes = figure.subplots()
+    for name, (links, accepted) in linked.items():
+        confidences = np.array([link.confidence for link in links])
+        right = np.array([rank_of(link, codes) == 1 for link, codes in zip(links, accepted, strict=True)])
+        fewest = min(_FEWEST_ANSWERS, len(links))
+        answered = [mask for threshold in np.unique(confidences) if (mask := confidences >= threshold).sum() >= fewest]
+        (line,) = axes.plot(
+            [1 - mask.mean() for mask in answered], [right[mask].mean() for mask in answered], label=name
+        )
+        default = np.array([link.code is not None for link in links])
+        if default.any():
+            axes.plot(1 - default.mean(), right[default].mean(), "o", color=line.get_color())
+    axes.set(xlabel="Share of mentions abstained on", ylabel="Share of answers that are right", xlim=(-0.02, 1))
+    axes.set_title("Precision as the threshold rises (dots: the default)")
+    axes.grid(alpha=0.3)
+    axes.legend()
+    figure.savefig(path, dpi=110)
 
 
 def model_card(meta: Mapping[str, Any]) -> str:
