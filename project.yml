@@ -204,6 +204,17 @@ commands:
       - ${vars.work}/sources/found.json
     no_skip: true
 
+  - name: releases
+    help: Rebuild the package's table of what differs between April 2026 and FY2027, from the addenda
+    script:
+      - >-
+        python -m spacy_ncl.training releases "${vars.work}" "${vars.assets}"
+        "${vars.data}/cdc/icd10cm_codes_addenda_2027.txt" "${vars.data}/cdc/icd10cm_new_headers_2027.txt"
+        spacy_ncl/ontology/releases.json
+    deps:
+      - ${vars.work}/sources/found.json
+    no_skip: true
+
   - name: icd9cm
     help: Run the whole workflow for ICD-9-CM, at sizes that keep the model under 20 MB
     script:

@@ -11,7 +11,16 @@ from ..errors import NclError
 from ..evaluation.files import link_files, summarise, summary_rows
 from ..io.terminal import format_table
 from ..link import NIL
-from .options import DEFAULT_MODEL, GpuOption, JsonOption, KOption, ModelOption, ThresholdOption, open_linker
+from .options import (
+    DEFAULT_MODEL,
+    GpuOption,
+    JsonOption,
+    KOption,
+    ModelOption,
+    ReleaseOption,
+    ThresholdOption,
+    open_linker,
+)
 
 
 def evaluate(
@@ -20,12 +29,13 @@ def evaluate(
     ],
     as_json: JsonOption = False,
     model: ModelOption = DEFAULT_MODEL,
+    release: ReleaseOption = None,
     k: KOption = None,
     threshold: ThresholdOption = None,
     gpu_id: GpuOption = -1,
 ) -> None:
     """Measure accuracy (top-1, with no abstention), MRR and coverage at k on labelled mentions."""
-    linker = open_linker(model, gpu_id=gpu_id, k=k, threshold=threshold)
+    linker = open_linker(model, gpu_id=gpu_id, release=release, k=k, threshold=threshold)
     ontology = linker.bundle.ontology
     linked = link_files(linker.link, paths)
     for name, (_, accepted) in linked.items():

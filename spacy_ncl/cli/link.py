@@ -17,6 +17,7 @@ from .options import (
     GpuOption,
     KOption,
     ModelOption,
+    ReleaseOption,
     ThresholdOption,
     open_feedback,
     open_linker,
@@ -37,12 +38,13 @@ def link(
     explain: Annotated[bool, typer.Option("--explain", help="Show the evidence of each stage.")] = False,
     feedback: FeedbackOption = None,
     model: ModelOption = DEFAULT_MODEL,
+    release: ReleaseOption = None,
     k: KOption = None,
     threshold: ThresholdOption = None,
     gpu_id: GpuOption = -1,
 ) -> None:
     """Link mentions to codes."""
-    linker = open_linker(model, gpu_id=gpu_id, k=k, threshold=threshold)
+    linker = open_linker(model, gpu_id=gpu_id, release=release, k=k, threshold=threshold)
     if (store := open_feedback(feedback)) is None:
         links = modelled = list(linker.link(texts))
     else:

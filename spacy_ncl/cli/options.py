@@ -15,7 +15,7 @@ from ..feedback.pooling import PoolingRule
 from ..linking.linker import Linker
 from ..model.bundle import locate
 from ..model.runtime import use_gpu
-from ..ontology.periods import period_of
+from ..ontology.releases import period_of
 from ..ontology.tree import Ontology
 from ..pipeline.extension import DEFAULT_EXTENSION
 
@@ -23,6 +23,9 @@ DEFAULT_MODEL = "icd10cm"
 
 ModelOption = Annotated[
     str, typer.Option("--model", "-m", help="A bundled model's name, a model folder, or a saved pipeline.")
+]
+ReleaseOption = Annotated[
+    str | None, typer.Option(help="The release of ICD-10-CM to code in: 2027 or 2026-04. Default: the model's own.")
 ]
 KOption = Annotated[int | None, typer.Option("--k", "-k", help="Candidates for each mention. Default: 20.")]
 ThresholdOption = Annotated[

@@ -32,12 +32,12 @@ def explain(linker: Linker, link: Link) -> dict[str, Any]:
     batch = Batch([query], linker.bundle.vocabulary)
     families = linker.rank(batch).families[:, : min(_SHOWN, len(link.candidates))]
     evidence["candidates"] = _stage_scores(linker, link, batch, families)
-    evidence["attention"] = _attention(linker, query, int(linker.bundle.families.rows[families[0, 0]]))
+    evidence["attention"] = _attention(linker, query, int(linker.bundle.source.families.rows[families[0, 0]]))
     return evidence
 
 
 def _stage_scores(linker: Linker, link: Link, batch: Batch, families: np.ndarray) -> list[dict[str, Any]]:
-    bundle = linker.bundle
+    bundle = linker.bundle.source
     match = bundle.stage(Profiles).match(batch, families)
     tfidf, nearest = match.alias_features()[ALIAS_FEATURES.index("cosine"), 0], match.nearest_aliases()
     vectors = bundle.stage(VectorSpace).cosines(batch, families)[0, :, 0] if "vectors" in bundle else None
@@ -60,10 +60,11 @@ def _stage_scores(linker: Linker, link: Link, batch: Batch, families: np.ndarray
 
 def _attention(linker: Linker, query: Query, row: int) -> list[dict[str, Any]]:
     """For each word of the query, its weights on the words of the best title and on that title's ancestors."""
-    scorer = linker.bundle.stage(ComAidScorer)
+    bundle = linker.bundle.source
+    scorer = bundle.stage(ComAidScorer)
     decoded = scorer.attend(query.ids, row)
     title = [word.removeprefix(NEGATED) for word in scorer.concepts.words(row)]
-    ancestors = [linker.bundle.ontology._codes[each] for each in scorer.concepts.ancestors(np.array(row), scorer.beta)]
+    ancestors = [bundle.ontology._codes[each] for each in scorer.concepts.ancestors(np.array(row), scorer.beta)]
 
     def weights(names: list[str], attention: Any, step: int) -> list[list[Any]]:
         values = [] if attention is None else attention[0, 0, step].tolist()

@@ -3,7 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -12,7 +12,7 @@ from ..candidates.protocol import EMPTY, GeneratorFactory
 from ..errors import NclError
 from ..link import Link
 from ..mention import Mention
-from ..model.bundle import Bundle, default_rewriter
+from ..model.bundle import Bundle, ReleaseView, default_rewriter
 from ..model.runtime import limit_worker_threads
 from ..ontology.code_filter import CodeFilter
 from ..ontology.typed import find_typed_code
@@ -70,6 +70,7 @@ class Settings:
     candidates: GeneratorFactory = default_generator
     ranker: RankerFactory = default_ranker
     prior: CountPrior | None = None
+    release: str | None = None
 
 
 class Linker:
@@ -77,14 +78,20 @@ class Linker:
 
     def __init__(self, bundle: Bundle, settings: Settings) -> None:
         limit_worker_threads()
+        source, bundle = bundle.source, bundle.in_release(settings.release)
         self.bundle, self.settings = bundle, settings
+        self._translation = bundle.translation if isinstance(bundle, ReleaseView) else None
+        self._in_releases: dict[str, Linker] = {}
         self._ontology, self._coder = bundle.ontology, bundle.coder
         self._filter = CodeFilter(self._ontology, settings.include_codes, settings.exclude_codes)
-        self.rewriter = settings.rewriter(bundle)
-        self.generator = settings.candidates(bundle, self._filter.family_mask(bundle.families))
-        self.ranker = settings.ranker(bundle)
+        allowed = self._filter.family_mask(bundle.families)
+        if self._translation:
+            allowed = self._translation.family_mask(allowed, self._filter.allows)
+        self.rewriter = settings.rewriter(source)
+        self.generator = settings.candidates(source, allowed)
+        self.ranker = settings.ranker(source)
         self.threshold = self.ranker.threshold if settings.threshold is None else settings.threshold
-        self._log_prior = settings.prior.log_weights(bundle) if settings.prior else None
+        self._log_prior = settings.prior.log_weights(source) if settings.prior else None
         self._cache = LinkCache(settings.cache_size)
         self._results = Results(bundle, self.rewriter, self._filter, settings.k, self.threshold)
 
@@ -104,6 +111,14 @@ class Linker:
             self._cache.remember((each, links[each]) for each in new)
             size = min(BATCH_SIZE * len(chunk) // max(len(new), 1), BATCH_SIZE * _READ_AHEAD)
             yield from map(links.__getitem__, chunk)
+
+    def in_release(self, release: str | None) -> "Linker":
+        """A linker with the same model and settings that answers in a release. None is this one's."""
+        if release is None or release == self._ontology.release:
+            return self
+        if release not in self._in_releases:
+            self._in_releases.setdefault(release, Linker(self.bundle, replace(self.settings, release=release)))
+        return self._in_releases[release]
 
     def allows(self, code: str) -> bool:
         return self._filter.allows(code)
@@ -125,7 +140,7 @@ class Linker:
     def _asserted(self, words: list[str], stated: Stated) -> Query:
         condition = self.rewriter.normalise(stated.condition)
         # "Suspected child abuse" has a code of its own. "No appetite" has too, and is a finding and no denial.
-        if len(condition) == condition.count(BREAK) or self.bundle.stage(KnownTerms).has_wording(words):
+        if len(condition) == condition.count(BREAK) or self.bundle.source.stage(KnownTerms).has_wording(words):
             query = self.rewriter(words)
             return query if stated.denies_first else query._replace(assertion=stated.assertion)
         query = self.rewriter(condition)
@@ -147,7 +162,9 @@ class Linker:
             losses = np.hstack([losses, np.full(further.shape, np.nan)])
             offsets = np.hstack([offsets, np.zeros(further.shape)])
 
-        answers = np.where(families == EMPTY, EMPTY, self._coder.answers(batch, families))
+        answers = np.where(families == EMPTY, EMPTY, self.bundle.source.coder.answers(batch, families))
+        if self._translation:
+            answers = self._translation.answers(answers, batch)
         overruled = _rule_out_conflicts(answers, probabilities, families != EMPTY)
         if self._filter.is_active:
             distinct = np.unique(answers[answers != EMPTY]).tolist()

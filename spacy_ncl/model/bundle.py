@@ -18,6 +18,7 @@ from ..errors import NclError
 from ..ontology.coder import Coder
 from ..ontology.families import Families
 from ..ontology.rules import Rules
+from ..ontology.translation import Translation
 from ..ontology.tree import Ontology
 from ..text.rewrite import Rewriter
 from ..text.vocabulary import Vocabulary
@@ -67,6 +68,7 @@ class Bundle:
         self.meta = dict(meta)
         self._blobs = dict(blobs)
         self._stages: dict[Callable[..., Any], Any] = {}
+        self._views: dict[str, ReleaseView] = {}
         self._lock = threading.RLock()
 
     def __contains__(self, part: str) -> bool:
@@ -107,6 +109,21 @@ class Bundle:
     @property
     def coder(self) -> Coder:
         return self.stage(_coder)
+
+    @property
+    def source(self) -> "Bundle":
+        """The model in the release that it was trained on, which candidates are found and ranked in."""
+        return self
+
+    def in_release(self, release: str | None) -> "Bundle":
+        """The same model with the ontology, families and rules of a release. None is the model's own."""
+        source = self.source
+        if release is None or release == source.ontology.release:
+            return source
+        with source._lock:
+            if release not in source._views:
+                source._views[release] = ReleaseView(source, release)
+            return source._views[release]
 
     def replace(self, parts: Mapping[str, Arrays] | None = None, **meta: Any) -> "Bundle":
         blobs = {name: arrays_to_bytes(arrays) for name, arrays in (parts or {}).items()}
@@ -186,6 +203,22 @@ class Bundle:
         return cls(meta, blobs)
 
 
+class ReleaseView(Bundle):
+    """A model that answers in the other bundled release. Its parts, and all that is written of it, are the source's."""
+
+    def __init__(self, source: Bundle, release: str) -> None:
+        super().__init__(source.meta, source._blobs)
+        self._source = source
+        self.translation = new = Translation(source.ontology, source.families, _rule_tables(source), release)
+        self._stages.update(
+            {_ontology: new.ontology, _families: new.families, _rules: new.rules, _vocabulary: source.vocabulary}
+        )
+
+    @property
+    def source(self) -> Bundle:
+        return self._source
+
+
 def default_rewriter(bundle: Bundle, *, aliases: bool = True, min_similarity: float = 0.93) -> Rewriter:
     neighbours = bundle.get("neighbours")
     return Rewriter(bundle.vocabulary, neighbours, aliases=aliases, min_similarity=min_similarity)
@@ -218,7 +251,11 @@ def _vocabulary(bundle: Bundle) -> Vocabulary:
 
 
 def _rules(bundle: Bundle) -> Rules:
-    return Rules(unpack_json(bundle["rules"]["tables"]), bundle.ontology)
+    return Rules(_rule_tables(bundle), bundle.ontology)
+
+
+def _rule_tables(bundle: Bundle) -> dict[str, Any]:
+    return unpack_json(bundle["rules"]["tables"])
 
 
 def _coder(bundle: Bundle) -> Coder:

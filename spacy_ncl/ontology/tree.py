@@ -109,6 +109,30 @@ class Ontology:
             }
         )
 
+    def _revised(self, codes: list[str], changed: Sequence[Node], release: str) -> "Ontology":
+        """With these codes, each as it is here unless it is among `changed`. Far quicker than `_from_nodes`."""
+        rows = dict(zip(codes, range(len(codes)), strict=True))
+        old_rows = np.array([self._rows.get(code, -1) for code in codes])
+        new_rows = np.array([*(rows.get(code, -1) for code in self._codes), -1], np.int32)
+        titles = [self._titles[row] for row in old_rows.tolist()]
+        parents, extension_set = new_rows[self._arrays["parents"][old_rows]], self._arrays["extension_set"][old_rows]
+        extension_sets = list(dict.fromkeys([*self._extension_sets, *(node.extensions for node in changed)]))
+        for code, title, parent, extensions, _ in changed:
+            row = rows[code]
+            titles[row], parents[row] = title, -1 if parent is None else rows[parent]
+            extension_set[row] = extension_sets.index(extensions)
+        notes = {node.code: node.notes for node in changed if node.notes and node.code not in self._rows}
+        return Ontology(
+            {
+                "header": pack_json({"system": self.system, "release": release, "extensions": extension_sets}),
+                "codes": pack_lines(codes),
+                "titles": pack_lines(titles),
+                "parents": parents,
+                "extension_set": extension_set,
+                "notes": pack_json(self._notes | notes) if notes else self._arrays["notes"],
+            }
+        )
+
     def __contains__(self, code: object) -> bool:
         """Whether the release has a code.
 
@@ -224,6 +248,12 @@ class Ontology:
 
     def _extensions(self, row: int) -> tuple[Extension, ...]:
         return self._extension_sets[self._extension_set[row]]
+
+    def _nodes(self) -> Iterator[Node]:
+        """What `_from_nodes` takes."""
+        for row, (code, title, parent) in enumerate(zip(self._codes, self._titles, self._parents, strict=True)):
+            notes = tuple(map(Note._make, self._notes.get(code, ())))
+            yield Node(code, title, None if parent < 0 else self._codes[parent], self._extensions(row), notes)
 
     def _lineage_rows(self, row: int) -> list[int]:
         rows = []

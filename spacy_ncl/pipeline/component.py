@@ -38,6 +38,7 @@ from .slot import ModelSlot
     assigns=["token.ent_kb_id", "span._.ncl"],
     default_config={
         "pretrained": "icd10cm",
+        "release": None,
         "k": 20,
         "threshold": None,
         "spans_key": None,
@@ -75,6 +76,7 @@ def make_linker(
     ranker: Any,
     prior: Any,
     scorer: Any,
+    release: Any = None,
 ) -> "NclLinker":
     """Makes the `ncl_linker` component.
 
@@ -96,6 +98,7 @@ def make_linker(
     ranker (Callable | None): A registered ranker. None is the model's own.
     prior (CountPrior | None): Your own code counts, from `spacy_ncl.CountPrior.v1`.
     scorer (Callable | None): What `score` calls.
+    release (str | None): The release of ICD-10-CM to answer in: "2027" or "2026-04". None is the model's own.
     RETURNS (NclLinker): The component. Its model is read on first use.
 
     The arguments are typed Any and checked here, as spaCy's validation is both laxer and harder to read.
@@ -105,6 +108,9 @@ def make_linker(
     checks.check_number("threshold", 0 if threshold is None else threshold, 0, 1)
     checks.check_switch("set_kb_id", set_kb_id)
     checks.check_text("pretrained", pretrained)
+    # A config file reads an unquoted 2027 as a number.
+    release = str(release) if type(release) is int else release
+    checks.check_text("release", release)
     checks.check_text("spans_key", spans_key)
     checks.check_texts("ent_labels", ent_labels)
     checks.check_texts("include_codes", include_codes)
@@ -125,7 +131,7 @@ def make_linker(
         wrap({}) if model is None else model,
         name,
         pretrained=pretrained,
-        settings=Settings(k, threshold, include_codes, exclude_codes, cache_size, **chosen),
+        settings=Settings(k, threshold, include_codes, exclude_codes, cache_size, release=release, **chosen),
         spans_key=spans_key,
         ent_labels=ent_labels,
         extension_name=extension,
@@ -164,8 +170,8 @@ class NclLinker(TrainablePipe):
 
     @property
     def ontology(self) -> Ontology:
-        """The model's code set, for looking up and searching codes."""
-        return self._slot.bundle.ontology
+        """The code set, in the release that the linker answers in, for looking up and searching codes."""
+        return self._slot.in_release().ontology
 
     def link(self, mentions: Iterable[str | Mention]) -> Iterator[Link]:
         """Links plain strings, with no Doc.

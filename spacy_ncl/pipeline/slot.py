@@ -69,6 +69,10 @@ class ModelSlot:
                     warnings.warn(_STALE, stacklevel=2)
             return self._linker
 
+    def in_release(self, release: str | None = None) -> Bundle:
+        """The model as it answers in a release. None is that of the settings."""
+        return self.bundle.in_release(release or self._settings.release)
+
     def fill(self, bundle: Bundle) -> None:
         if "comaid" not in bundle:
             raise NclError(

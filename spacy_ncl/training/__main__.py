@@ -133,9 +133,16 @@ def bundle(work: Path, models: Path, docs: Path) -> None:
 
 @app.command()
 def crosswalk(work: Path, target: Path) -> None:
-    from .bundled.crosswalk import write_crosswalk
+    from .bundled.tables import write_crosswalk
 
     write_crosswalk(work / "sources", target)
+
+
+@app.command()
+def releases(work: Path, assets: Path, addenda: Path, headers: Path, target: Path) -> None:
+    from .bundled.tables import write_releases
+
+    write_releases(work / "sources", assets, addenda.expanduser(), headers.expanduser(), target)
 
 
 @app.command()

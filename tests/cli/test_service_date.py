@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from spacy_ncl import NclError
 from spacy_ncl.cli.main import app
-from spacy_ncl.ontology.periods import period_of
+from spacy_ncl.ontology.releases import period_of
 
 
 def run(*arguments):

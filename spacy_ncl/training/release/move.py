@@ -8,7 +8,7 @@ import numpy as np
 
 from ...errors import NclError
 from ...model.bundle import Bundle
-from ...ontology.periods import period_of
+from ...ontology.releases import period_of
 from ...ontology.tree import Ontology
 from ...text.normalise import Normaliser
 from ..parts.indexing import index_parts
