@@ -1,8 +1,9 @@
 PYTHON ?= python3
 DATA ?= data
+WORK ?= work
 BIN := .venv/bin
 
-.PHONY: demo test test-spark test-medspacy lint benchmark
+.PHONY: demo test test-spark test-medspacy lint benchmark benchmark-quick
 
 .venv/.installed: setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv
@@ -28,7 +29,10 @@ test-medspacy: .venv/.installed
 	.venv-medspacy/bin/python -m pytest -m medspacy tests/pipeline/test_medspacy.py
 
 benchmark: .venv/.installed
-	$(BIN)/python -m benchmarks.run "$(DATA)"
+	$(BIN)/python -m benchmarks.run "$(DATA)" --work "$(WORK)"
+
+benchmark-quick: .venv/.installed
+	$(BIN)/python -m benchmarks.run "$(DATA)" --work "$(WORK)" --quick
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""Accuracy on unreviewed rows against the number of answers. Writes the table and the plot of docs/guides/retraining.md.
+"""Accuracy on unreviewed rows against the number of answers: the table and plot of docs/guides/retraining.md.
 
     python benchmarks/feedback_curve.py DATA
 

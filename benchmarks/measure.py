@@ -1,4 +1,7 @@
-"""One measurement, printed as JSON. `run.py` calls it, in either system's venv. It reads memory from Linux's /proc."""
+"""One measurement, printed as JSON. `run.py` calls it, in either system's venv.
+
+Memory is the peak of the whole process, from Linux's /proc.
+"""
 
 import json
 import random
@@ -10,11 +13,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import accumulate, islice
 from pathlib import Path
-from time import perf_counter
+from time import monotonic, perf_counter
 from typing import Any
 
 import spacy
 
+# The mentions of a first pass.
+MENTIONS = 1400
 ROWS = 1_000_000
 # The rows with repeats follow Zipf's law, with exponent 1, over this many wordings.
 WORDINGS = 50_000
@@ -22,8 +27,8 @@ BEFORE = ["", "acute", "chronic", "mild", "severe", "recurrent", "left", "right"
 AFTER = ["", "stable", "improving", "worse", "on meds", "resolved", "flare", "since 2020", "per pt", "f/u", "nos"]
 
 
-def megabytes(field: str) -> float:
-    return int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
+def peak_megabytes() -> float:
+    return int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
 
 
 def seconds(work: Callable[..., Any], *arguments: Any) -> float:
@@ -47,43 +52,53 @@ def wordings(mentions: list[str]) -> Iterator[str]:
         yield f"{before} {mentions[mention]}, {after}" + "." * rest
 
 
-def compare(system: str, folder: Path, inputs: dict, baseline: float) -> dict[str, float]:
-    start = perf_counter()
+def load(system: str, folder: Path, **config: Any) -> Callable[[list[str]], list[str | None]]:
+    """A function from texts to the best code of each, which has linked one."""
     if system == "scispacy":
-        from .scispacy_linker import load, top_codes
+        from . import scispacy_linker
 
-        link = partial(top_codes, load(folder))
+        link = partial(scispacy_linker.top_codes, scispacy_linker.load(folder))
     else:
-        linker = ncl(cache_size=0)
+        linker = ncl(**config)
 
         def link(texts: list[str]) -> list[str | None]:
             return [each.candidates[0].code if each.candidates else None for each in linker.link(texts)]
 
     link(["ckd 5"])
-    result = {"first_link": perf_counter() - start}
-    mentions = inputs["mentions"]
-    result["first_pass"] = len(mentions) / seconds(link, mentions)
-    result["per_second"] = len(mentions) / seconds(link, mentions)
+    return link
+
+
+def first_pass(system: str, folder: Path, mentions: list[str]) -> dict[str, float]:
+    """All that a user's script does: load with the defaults, and link each mention once."""
+    link = load(system, folder)
+    # This clock is the same in every process, so the caller can tell how long the start took.
+    loaded_at = monotonic()
+    return {"loaded_at": loaded_at, "per_second": len(mentions) / seconds(link, mentions)}
+
+
+def warm(system: str, folder: Path, inputs: dict) -> dict[str, float]:
+    link, mentions = load(system, folder, cache_size=0), inputs["mentions"]
+    link(mentions)
+    result = {"per_second": len(mentions) / seconds(link, mentions)}
     latencies = [1000 * seconds(link, [text]) for text in mentions[:1000]]
     result |= {"median_ms": statistics.median(latencies), "p99_ms": statistics.quantiles(latencies, n=100)[-1]}
     for name, rows in inputs["test"].items():
         codes = link([text for text, *_ in rows])
         result[f"accuracy {name}"] = statistics.mean(code in row[1] for code, row in zip(codes, rows, strict=True))
-    return result | {"megabytes": megabytes("VmHWM") - baseline}
+    return result
 
 
-def stages(mentions: list[str]) -> dict[str, float]:
+def stages(mentions: list[str]) -> dict[str, Any]:
     from .stage_times import stage_times
 
     linker = ncl(cache_size=0)._slot.linker
     share = statistics.mean(any(each.loss is not None for each in link.candidates) for link in linker.link(mentions))
-    return stage_times(linker, mentions, perf_counter) | {"comaid_share": share}
+    return {"microseconds": stage_times(linker, mentions, perf_counter), "comaid_share": share}
 
 
-def repeats(mentions: list[str], baseline: float) -> dict[str, float]:
+def repeats(mentions: list[str]) -> dict[str, float]:
     pool = list(islice(wordings(mentions), WORDINGS))
     rows = random.Random(0).choices(pool, cum_weights=list(accumulate(1 / n for n in range(1, WORDINGS + 1))), k=ROWS)
-    baseline = max(baseline, megabytes("VmRSS"))
     linker = ncl()._slot.linker
     parse, missed = linker.parse, [0]
 
@@ -92,28 +107,29 @@ def repeats(mentions: list[str], baseline: float) -> dict[str, float]:
         return parse(*arguments)
 
     linker.parse = count
-    result = {"per_second": ROWS / seconds(deque, linker.link(rows), 0), "megabytes": megabytes("VmHWM") - baseline}
-    return result | {"distinct": len(set(rows)), "missed": missed[0] / ROWS}
+    per_second = ROWS / seconds(deque, linker.link(rows), 0)
+    return {"per_second": per_second, "distinct": len(set(rows)), "missed": missed[0] / ROWS}
 
 
-def streaming(mentions: list[str], baseline: float) -> dict[int, tuple[float, float]]:
+def streaming(mentions: list[str]) -> dict[str, dict]:
     links, start, result = ncl().link(islice(wordings(mentions), ROWS)), perf_counter(), {}
     for done, _ in enumerate(links, 1):
         if done in (ROWS // 10, ROWS // 2, ROWS):
-            result[done] = perf_counter() - start, megabytes("VmHWM") - baseline
-    return result
+            result[done] = perf_counter() - start, peak_megabytes()
+    return {"after": result}
 
 
-def main(task: str, folder: Path) -> dict:
+def main(task: str, system: str, folder: Path) -> dict:
     inputs = json.loads((folder / "inputs.json").read_text())
-    random.Random(0).shuffle(inputs["mentions"])
-    baseline = megabytes("VmRSS")
-    if task == "stages":
-        return stages(inputs["mentions"])
-    if task in ("repeats", "streaming"):
-        return (repeats if task == "repeats" else streaming)(inputs["mentions"], baseline)
-    return compare(task, folder, inputs, baseline)
+    mentions = inputs["mentions"]
+    if task == "first_pass":
+        result = first_pass(system, folder, mentions[:MENTIONS])
+    elif task == "warm":
+        result = warm(system, folder, inputs)
+    else:
+        result = {"stages": stages, "repeats": repeats, "streaming": streaming}[task](mentions)
+    return result | {"megabytes": peak_megabytes()}
 
 
 if __name__ == "__main__":
-    print(json.dumps(main(sys.argv[1], Path(sys.argv[2]))))
+    print(json.dumps(main(sys.argv[1], sys.argv[2], Path(sys.argv[3]))))

@@ -1,100 +1,152 @@
-"""Runs spacy-ncl and scispaCy on the same mentions and aliases, and prints the table of docs/how-it-works/speed.md.
+"""Runs spacy-ncl and scispaCy on the same mentions and aliases, and prints the tables of docs/how-it-works/speed.md.
 
     python -m benchmarks.run DATA
 
-Each measurement is a new process.
+Each measurement is a new process. The tables are also written to benchmark/report.md in the work folder.
 """
 
 import argparse
 import json
 import os
 import platform
+import random
+import re
 import statistics
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from time import monotonic
 
 from spacy_ncl.io.labelled import labelled_files, read_labelled
 
+from .measure import MENTIONS
 from .scispacy_setup import scispacy_python
 
-ROUNDS = 3
+FIRST_PASS_ROUNDS = 5
+WARM_ROUNDS = 3
+# A row's label, and the name and format of its figure.
+FIRST_PASS_ROWS = [
+    ("Whole process, seconds", "seconds", ".1f"),
+    ("Peak memory of the whole process, MB", "megabytes", ".0f"),
+    ("Seconds from the start of Python to the first link", "first_link", ".1f"),
+    ("Mentions a second after that, in the first pass", "per_second", ",.0f"),
+]
+WARM_ROWS = [
+    ("Mentions a second in a second pass, cache off", "per_second", ",.0f"),
+    ("One mention at a time, median ms", "median_ms", ".2f"),
+    ("One mention at a time, 99th percentile ms", "p99_ms", ".2f"),
+]
+Rounds = dict[str, list[dict]]
 
 
 def write_inputs(data: Path, folder: Path) -> None:
-    """The test rows, and every distinct dev and test mention."""
+    """The test rows, and every distinct dev and test mention in a fixed random order."""
     test = {path.stem: read_labelled(path) for path in labelled_files([data / "icd10cm/test"])}
     files = labelled_files([data / "icd10cm/dev", data / "icd10cm/test"])
     mentions = sorted({row.text for path in files for row in read_labelled(path)})
+    if len(mentions) < MENTIONS:
+        sys.exit(f"The benchmark needs {MENTIONS:,} distinct mentions, and {data} has {len(mentions):,}.")
+    random.Random(0).shuffle(mentions)
     (folder / "inputs.json").write_text(json.dumps({"test": test, "mentions": mentions}))
 
 
-def measure(python: str, task: str, folder: Path) -> dict:
-    print(f"Measuring {task}", file=sys.stderr, flush=True)
-    command = [python, "-m", "benchmarks.measure", task, str(folder)]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+def measure(task: str, folder: Path, system: str = "ncl", python: str = sys.executable) -> dict:
+    print(f"Measuring {task} of {system}", file=sys.stderr, flush=True)
+    command = [python, "-m", "benchmarks.measure", task, system, str(folder)]
+    start = monotonic()
+    result = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    result["seconds"] = monotonic() - start
+    if "loaded_at" in result:
+        result["first_link"] = result.pop("loaded_at") - start
+    return result
 
 
-def medians(rounds: list[dict]) -> dict:
-    return {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
+def in_turns(task: str, folder: Path, pythons: dict[str, str], count: int) -> Rounds:
+    """So that a slow spell of the machine falls on both systems."""
+    rounds: Rounds = {system: [] for system in pythons}
+    for _ in range(count):
+        for system, python in pythons.items():
+            rounds[system].append(measure(task, folder, system, python))
+    return rounds
 
 
-def report(ours: dict, theirs: dict, stages: dict, repeats: dict, streaming: dict) -> None:
-    def rate(own: float, other: float) -> str:
-        return f"{own:,.0f} ({own / other:.1f}x)"
-
-    rows = [
-        *((f"Accuracy, {name[9:]}", f"{ours[name]:.3f}", f"{theirs[name]:.3f}") for name in ours if "accuracy" in name),
-        *(
-            (label, rate(ours[name], theirs[name]), f"{theirs[name]:,.0f}")
-            for label, name in [
-                ("Distinct mentions a second, cache off", "per_second"),
-                ("The same, in the first pass after loading", "first_pass"),
-            ]
-        ),
-        ("Rows a second, a million with repeats", rate(repeats["per_second"], theirs["per_second"]), "no cache"),
-        *(
-            (label, f"{ours[name]:{digits}} {unit}", f"{theirs[name]:{digits}} {unit}")
-            for label, name, digits, unit in [
-                ("One mention, warm, median", "median_ms", ".2f", "ms"),
-                ("One mention, 99th percentile", "p99_ms", ".2f", "ms"),
-                ("First link after `import spacy`", "first_link", ".2f", "s"),
-                ("Peak memory above `import spacy`", "megabytes", ".0f", "MB"),
-            ]
-        ),
-        ("The same, with the cache full", f"{repeats['megabytes']:.0f} MB", ""),
-    ]
-    print(f"{platform.machine()}, {len(os.sched_getaffinity(0))} cores, Python {platform.python_version()}\n")
-    print("| | spacy-ncl | scispaCy |\n|---|---|---|", *("| " + " | ".join(row) + " |" for row in rows), sep="\n")
-    print(
-        f"\nThe million rows held {repeats['distinct']:,} distinct mentions; {repeats['missed']:.1%} missed the cache."
+def machine() -> str:
+    cpu = Path("/proc/cpuinfo").read_text()
+    name = next(iter(re.findall(r"^model name\s*: (.+)", cpu, re.MULTILINE)), platform.machine())
+    vector = ", ".join(sorted(set(re.findall(r"\b(?:avx2|avx512f)\b", cpu)))) or "no AVX2"
+    vnni = "with" if re.search(r"\bavx(512)?_vnni\b", cpu) else "without"
+    return (
+        f"{name} ({vector}; {vnni} VNNI), {len(os.sched_getaffinity(0))} cores, Python {platform.python_version()}. "
+        f"OMP_NUM_THREADS is {os.environ.get('OMP_NUM_THREADS', 'not set')}, "
+        f"and the load average was {os.getloadavg()[0]:.1f} at the start."
     )
-    print(f"COM-AID ran on {stages.pop('comaid_share'):.0%} of the distinct mentions.\n")
-    print("| Stage | Microseconds a mention |\n|---|---|")
-    print(*(f"| {stage} | {time:.0f} |" for stage, time in stages.items()), sep="\n")
-    if streaming:
-        print("\n| Distinct mentions | Seconds | Peak memory above `import spacy` |\n|---|---|---|")
-        print(*(f"| {int(n):,} | {s:.0f} | {mb:.0f} MB |" for n, (s, mb) in streaming.items()), sep="\n")
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    lines = ["| " + " | ".join(row) + " |" for row in [header, *rows]]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
+
+
+def comparison(title: str, rounds: Rounds, figures: list[tuple[str, str, str]]) -> str:
+    """Medians, each with the range of its rounds."""
+    rows = []
+    for label, name, form in figures:
+        ours, theirs = ([each[name] for each in rounds[system]] for system in ("ncl", "scispacy"))
+        cells = [f"{statistics.median(x):{form}} ({min(x):{form}} to {max(x):{form}})" for x in (ours, theirs)]
+        rows.append([label, *cells, f"{statistics.median(ours) / statistics.median(theirs):.2f}"])
+    return table([title, "spacy-ncl", "scispaCy", "Ratio"], rows)
+
+
+def first_pass_report(folder: Path, pythons: dict[str, str]) -> Iterator[str]:
+    # Not counted: it brings both systems' files into the page cache, and compiles their modules.
+    in_turns("first_pass", folder, pythons, 1)
+    rounds = in_turns("first_pass", folder, pythons, FIRST_PASS_ROUNDS)
+    yield comparison(f"{MENTIONS:,} distinct mentions", rounds, FIRST_PASS_ROWS)
+
+
+def long_running_report(folder: Path, pythons: dict[str, str]) -> Iterator[str]:
+    rounds = in_turns("warm", folder, pythons, WARM_ROUNDS)
+    yield comparison("Warm", rounds, WARM_ROWS)
+    ours, theirs = rounds["ncl"][0], rounds["scispacy"][0]
+    accuracies = [[name, f"{ours[name]:.3f}", f"{theirs[name]:.3f}"] for name in ours if name.startswith("accuracy")]
+    yield table(["Test set", "spacy-ncl", "scispaCy"], accuracies)
+
+    stages = measure("stages", folder)
+    yield table(["Stage", "Microseconds a mention"], [[k, f"{v:.0f}"] for k, v in stages["microseconds"].items()])
+    yield f"COM-AID ran on {stages['comaid_share']:.0%} of the distinct mentions."
+
+    repeats = measure("repeats", folder)
+    yield (
+        f"A million rows with {repeats['distinct']:,} distinct mentions ran at {repeats['per_second']:,.0f} a second, "
+        f"in {repeats['megabytes']:.0f} MB; {repeats['missed']:.1%} missed the cache."
+    )
+
+
+def streaming_report(folder: Path, pythons: dict[str, str]) -> Iterator[str]:
+    after = measure("streaming", folder)["after"]
+    rows = [[f"{int(count):,}", f"{seconds:.0f}", f"{peak:.0f}"] for count, (seconds, peak) in after.items()]
+    yield table(["Distinct mentions", "Seconds", "Peak memory, MB"], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="the data folder, with icd10cm/dev and icd10cm/test")
     parser.add_argument("--work", type=Path, default=Path("work"), help="the workflow's work folder")
+    parser.add_argument("--quick", action="store_true", help="only the whole processes, beside scispaCy")
     parser.add_argument("--no-streaming", action="store_true", help="leave out the million distinct mentions")
     arguments = parser.parse_args()
     folder = arguments.work / "benchmark"
     folder.mkdir(parents=True, exist_ok=True)
     write_inputs(arguments.data, folder)
-    theirs = scispacy_python(arguments.data, arguments.work)
-    # In turns, so that a slow spell of the machine falls on both.
-    rounds = [(measure(sys.executable, "ncl", folder), measure(theirs, "scispacy", folder)) for _ in range(ROUNDS)]
-    report(
-        *(medians(list(each)) for each in zip(*rounds, strict=True)),
-        measure(sys.executable, "stages", folder),
-        measure(sys.executable, "repeats", folder),
-        {} if arguments.no_streaming else measure(sys.executable, "streaming", folder),
-    )
+    pythons = {"ncl": sys.executable, "scispacy": scispacy_python(arguments.data, arguments.work)}
+    reports = [first_pass_report]
+    if not arguments.quick:
+        reports += [long_running_report] if arguments.no_streaming else [long_running_report, streaming_report]
+    parts = [machine(), *(part for report in reports for part in report(folder, pythons))]
+    text = "\n\n".join(parts) + "\n"
+    (folder / "report.md").write_text(text)
+    print(text, end="")
 
 
 if __name__ == "__main__":
