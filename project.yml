@@ -215,6 +215,13 @@ commands:
       - ${vars.work}/sources/found.json
     no_skip: true
 
+  - name: age-limits
+    help: Rebuild the package's age limits, by running a port of the Medicare Code Editor on every code
+    script:
+      - python -m pip install --no-deps --upgrade -r "${vars.assets}/code_editor.txt" --target "${vars.work}/code_editor"
+      - python -m spacy_ncl.training age-limits "${vars.work}/code_editor" spacy_ncl/ontology/age_limits.json
+    no_skip: true
+
   - name: icd9cm
     help: Run the whole workflow for ICD-9-CM, at sizes that keep the model under 20 MB
     script:

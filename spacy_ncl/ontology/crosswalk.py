@@ -1,7 +1,6 @@
 """Maps codes between ICD-9-CM and ICD-10-CM. Its tables belong to no model, so that every release can use them."""
 
 import re
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
@@ -13,10 +12,10 @@ from ..arrays import Arrays, arrays_from_bytes, pack_json, unpack_json
 from ..errors import NclError
 from ..io.rows import as_text
 from ..io.table_reader import open_table
-from .codes import dotted
+from .codes import bare, dotted
+from .gems import Gem, GemRow, SortedCodes, read_gems
+from .releases import BUNDLED_RELEASES, differences, replacements
 
-_CATEGORY = 3
-_STEM = 6
 _COLUMNS = ("Current code assignment", "Previous Code(s) Assignment")
 _CODE = r"[A-Z]\d[0-9A-Z][0-9A-Z]*"
 _RANGE = re.compile(rf"\b({_CODE})(?:\s*-\s*({_CODE}))?")
@@ -25,75 +24,10 @@ _RANGE = re.compile(rf"\b({_CODE})(?:\s*-\s*({_CODE}))?")
 Conversions = dict[str, list[tuple[str, str]]]
 FORMAT_VERSION = 1
 TABLES = Path(__file__).with_name("crosswalk.safetensors")
+BUNDLED_GEMS = "FY2013 GEMs"
 OTHER_SYSTEM = {"icd10cm": "icd9cm", "icd9cm": "icd10cm"}
 # From the most reliable to the least.
 _ROUTES = GEMS, CONVERSION_TABLE, PARENT = "gems", "conversion_table", "parent"
-
-
-class GemRow(NamedTuple):
-    """`target` is empty where the GEMs say that there is none. `scenario` is 0 outside a combination."""
-
-    source: str
-    target: str
-    approximate: bool
-    scenario: int
-    choice_list: int
-
-
-class Scenario(NamedTuple):
-    """One way to say a code in the other system: a code from each of the lists."""
-
-    choices: list[list[str]]
-    approximate: bool
-
-
-class Gem:
-    def __init__(self, rows: Iterable[GemRow]) -> None:
-        self.rows: dict[str, list[GemRow]] = {}
-        for row in rows:
-            self.rows.setdefault(row.source, []).append(row)
-
-    def __contains__(self, code: str) -> bool:
-        return code in self.rows
-
-    def scenarios(self, code: str) -> Iterator[Scenario]:
-        """Single codes first, then combinations."""
-        combinations: dict[int, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
-        for row in self.rows.get(code, ()):
-            if row.scenario:
-                combinations[row.scenario][row.choice_list].append(row.target)
-            elif row.target:
-                yield Scenario([[row.target]], row.approximate)
-        for _, lists in sorted(combinations.items()):
-            yield Scenario([choices for _, choices in sorted(lists.items())], True)
-
-    @cached_property
-    def codes(self) -> "SortedCodes":
-        return SortedCodes(self.rows)
-
-
-class SortedCodes:
-    """The ICD-10-CM codes of one year."""
-
-    def __init__(self, codes: Iterable[str]) -> None:
-        self._codes = sorted(codes)
-
-    def between(self, first: str, last: str) -> list[str]:
-        """The codes from `first` to `last`, and those below `last`."""
-        return self._codes[bisect_left(self._codes, first) : bisect_left(self._codes, last + "~")]
-
-    def stand_in(self, code: str) -> str | None:
-        """For a code of another year: its nearest ancestor here, or the residual code below that ancestor."""
-
-        def fit(other: str) -> tuple[bool, bool, str]:
-            # The last characters keep their meaning, as the intent of a poisoning does. Residual codes end in 9.
-            return other[_STEM - 1 :] == code[_STEM - 1 :] != "", other[:_STEM][-1].isdigit(), other
-
-        for length in range(min(len(code), _STEM), _CATEGORY - 1, -1):
-            below = self.between(code[:length], code[:length])
-            if matching := [each for each in below if each[_STEM:] in (code[_STEM:], "")]:
-                return max(matching, key=fit)
-        return None
 
 
 def read_conversions(path: Path) -> Conversions:
@@ -128,7 +62,7 @@ class Equivalent(NamedTuple):
 
 
 def pack_crosswalk(forward: Iterable[GemRow], backward: Iterable[GemRow], current: Iterable[str]) -> Arrays:
-    """`forward` leads from ICD-9-CM. `current` has the billable codes of the newest ICD-10-CM, without dots."""
+    """`forward` leads from ICD-9-CM. `current` has the billable codes of the older bundled release, undotted."""
     rows, billable = list(backward), set(current)
     mapped = {row.source for row in rows}
     tables = {
@@ -140,14 +74,14 @@ def pack_crosswalk(forward: Iterable[GemRow], backward: Iterable[GemRow], curren
     return {"format_version": pack_json(FORMAT_VERSION)} | {name: pack_json(each) for name, each in tables.items()}
 
 
-def load_crosswalk(conversion_table: str | Path | None) -> "Crosswalk":
-    path = None if conversion_table is None else Path(conversion_table).expanduser().absolute()
-    return _load(path, path.stat().st_mtime_ns if path and path.exists() else 0)
+def load_crosswalk(conversion_table: str | Path | None, gems: str | Path | None = None) -> "Crosswalk":
+    paths = [None if each is None else Path(each).expanduser().absolute() for each in (conversion_table, gems)]
+    return _load(*paths, tuple(path.stat().st_mtime_ns for path in paths if path and path.exists()))
 
 
 @lru_cache(maxsize=2)
-def _load(conversion_table: Path | None, modified: int) -> "Crosswalk":
-    """`modified` is only there so that a table which has changed is read again."""
+def _load(conversion_table: Path | None, gems: Path | None, modified: tuple[int, ...]) -> "Crosswalk":
+    """`modified` is only there so that a file which has changed is read again."""
     try:
         arrays = arrays_from_bytes(TABLES.read_bytes())
         is_known = unpack_json(arrays["format_version"]) == FORMAT_VERSION
@@ -155,41 +89,59 @@ def _load(conversion_table: Path | None, modified: int) -> "Crosswalk":
         is_known = False
     if not is_known:
         raise NclError(f"{TABLES} is missing, damaged or of another version; install spacy-ncl again.")
-    return Crosswalk(arrays, read_conversions(conversion_table) if conversion_table else {})
+    name = BUNDLED_GEMS
+    if gems:
+        name, forward, backward = read_gems(gems)
+        arrays = pack_crosswalk(forward, backward, Crosswalk(arrays, {}, name).current_codes())
+    return Crosswalk(arrays, read_conversions(conversion_table) if conversion_table else {}, name)
 
 
 class Crosswalk:
-    def __init__(self, arrays: Arrays, conversions: Conversions) -> None:
-        self._arrays, self._conversions = arrays, conversions
+    """Its tables know the codes of the older bundled release. Those of the newer go through their counterparts."""
 
-    def equivalents(self, code: str, system: str) -> tuple[Equivalent, ...]:
+    def __init__(self, arrays: Arrays, conversions: Conversions, name: str) -> None:
+        self._arrays, self._conversions, self.name = arrays, conversions, name
+
+    def equivalents(self, code: str, system: str, release: str | None = None) -> tuple[Equivalent, ...]:
+        if release not in (None, *BUNDLED_RELEASES):
+            raise NclError(f"The crosswalk has no release '{release}'; give {' or '.join(BUNDLED_RELEASES)}.")
         plain = code.replace(".", "")
-        found = self._to_icd9(plain) if system == "icd10cm" else self._to_icd10(plain)
+        found = self._to_icd9(plain) if system == "icd10cm" else self._to_icd10(plain, release or BUNDLED_RELEASES[-1])
         other, distinct = OTHER_SYSTEM[system], {}
         for codes, approximate, via in found:
             spelled = tuple(dotted(each, other) for each in codes)
             distinct[spelled] = Equivalent(spelled, other, approximate or via != GEMS, len(codes) > 1, via)
         return tuple(distinct.values())
 
+    def current_codes(self) -> set[str]:
+        new, retired = (unpack_json(self._arrays[name]) for name in ("new", "retired"))
+        return {*self._backward.rows, *new}.difference(retired)
+
     def _to_icd9(self, code: str) -> Iterator[tuple[tuple[str, ...], bool, str]]:
         for earlier, via in self._predecessors(code):
             for choices, approximate in self._backward.scenarios(earlier):
                 yield from ((codes, approximate, via) for codes in product(*choices))
 
-    def _to_icd10(self, code: str) -> Iterator[tuple[tuple[str, ...], bool, str]]:
+    def _to_icd10(self, code: str, release: str) -> Iterator[tuple[tuple[str, ...], bool, str]]:
         for choices, approximate in self._forward.scenarios(code):
-            current = (
-                [each for old in listed for each in self._successors.get(old, [(old, GEMS)])] for listed in choices
-            )
+            current = ([each for old in listed for each in self._billable(old, release)] for listed in choices)
             for picked in product(*current):
                 codes, routes = zip(*picked, strict=True)
                 yield codes, approximate, max(routes, key=_ROUTES.index)
+
+    def _billable(self, old: str, release: str) -> Iterator[tuple[str, str]]:
+        """The codes of a release that stand for a code of the GEMs, each with the way to it."""
+        for code, via in self._successors.get(old, [(old, GEMS)]):
+            replaced = replacements(dotted(code)) if release == BUNDLED_RELEASES[-1] else ()
+            yield from [(bare(each), PARENT) for each in replaced] or [(code, via)]
 
     def _predecessors(self, code: str, seen: frozenset[str] = frozenset()) -> list[tuple[str, str]]:
         """The codes of the GEMs that stand for an ICD-10-CM code, each with the way to it."""
         if code in self._backward:
             return [(code, GEMS)]
         if code not in self._conversions or code in seen:
+            if counterpart := differences(BUNDLED_RELEASES[-1]).counterparts.get(dotted(code)):
+                return [(each, PARENT) for each, _ in self._predecessors(bare(counterpart), seen)]
             stand_in = self._backward.codes.stand_in(code)
             return [(stand_in, PARENT)] if stand_in else []
         runs = self._conversions[code]
@@ -206,7 +158,7 @@ class Crosswalk:
         for code in new:
             for earlier, via in self._predecessors(code):
                 successors[earlier].append((code, via))
-        current = SortedCodes({*self._backward.rows, *new}.difference(retired))
+        current = SortedCodes(self.current_codes())
         for old in retired:
             if not successors[old] and (stand_in := current.stand_in(old)):
                 successors[old].append((stand_in, PARENT))

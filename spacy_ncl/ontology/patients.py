@@ -1,15 +1,21 @@
-"""Which codes fit a patient's sex and age, read from the titles of the code set.
+"""Which codes fit a patient's age and sex.
 
-The age bands are those of the Medicare Code Editor: newborn, paediatric, maternity and adult.
+Age limits are the Medicare Code Editor's own. Its sex edits ended in 2024, so sex is read from the titles.
 """
 
 import re
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from ..mention import OLDEST, Mention
+from .releases import read_package_table
 from .tree import Ontology
 
+FORMAT_VERSION = 1
+AGE_LIMITS = Path(__file__).with_name("age_limits.json")
+# The editor's age groups, in whole years.
+AGE_GROUPS = {"newborn": (0, 0), "pediatric": (0, 17), "maternity": (9, 64), "adult": (15, OLDEST)}
 _SEXES = {
     "female": re.compile(
         r"\b(?:female|vagina(?!lly)|vaginit|vulv|uter(?:us|i\b|ine|o)|ovar|cervix|cervicit|fallopian|endometri|bartholin"
@@ -22,15 +28,9 @@ _SEXES = {
 }
 # These speak of somebody else, or of either sex.
 _EITHER_SEX = re.compile(r"family history|newborn|perinatal|partner|perpetrator|in utero|phenotype")
-_ANY_AGE = re.compile(r"history|screening|expectant|perpetrator|adult[- ](?:onset|type|t-cell)")
-_MATERNITY = re.compile(r"pregnan|puerper|postpartum|outcome of delivery|^weeks of gestation")
-_AGES = [
-    (re.compile(r"newborn|\bneonat|liveborn"), (0, 0)),
-    (re.compile(r"\bchild (?:health|abuse|physical|sexual|psych|neglect|maltreat)|pediatric|\(child\)"), (0, 17)),
-    (re.compile(r"\badult\b|age-related|senile|benign prostatic|postmenopausal"), (15, OLDEST)),
-]
-# Words in brackets are optional, as in "sleep apnea (adult) (pediatric)". But adults who fail to thrive have a code.
-_OPTIONAL = re.compile(r"(?<!thrive )\(.*?\)")
+_MATERNITY_CHAPTER = re.compile(r"pregnan|puerper")
+# Words in brackets are optional, as in "breast (female)".
+_OPTIONAL = re.compile(r"\(.*?\)")
 _COUNTERPARTS = {"female": "male", "male": "female", "adult": "child", "child": "adult"}
 _HAS_COUNTERPART = re.compile(rf"\b(?:{'|'.join(_COUNTERPARTS)})\b")
 
@@ -77,17 +77,24 @@ class Patients:
         return {row: rows[title] for row, title in swapped if rows.get(title, row) != row}
 
     def _read_limits(self, row: int) -> _Limits:
+        # A code that is newer than the editor has the limits of the code that it lies under.
+        code, listed = self._ontology._codes[row], _age_limits(self._ontology.system)
+        prefixes = (code[:length] for length in range(len(code), 0, -1))
+        return _Limits(self._sex(row), *next((listed[each] for each in prefixes if each in listed), (0, OLDEST)))
+
+    def _sex(self, row: int) -> str | None:
         titles = [_OPTIONAL.sub("", self._ontology._titles[each].lower()) for each in self._ontology._lineage_rows(row)]
-        own = titles[0]
-        # A title often leaves it to its category, block or chapter to say that it is about pregnancy, or one sex.
-        if _MATERNITY.search(titles[-1]):
-            return _Limits("female", 9, 64)
-        sex = None
-        if not _EITHER_SEX.search(" ".join(titles)):
-            named = ([name for name, words in _SEXES.items() if words.search(title)] for title in (own, *titles[-2:]))
-            sex = next((names[0] if len(names) == 1 else None for names in named if names), None)
-        if _ANY_AGE.search(own):
-            return _Limits(sex, 0, OLDEST)
-        if "newborn" not in own and _MATERNITY.search(own) or any(map(_MATERNITY.match, titles)):
-            return _Limits(sex, 9, 64)
-        return _Limits(sex, *next((band for words, band in _AGES if words.search(own)), (0, OLDEST)))
+        # A title often leaves it to its block or chapter to say that it is about pregnancy, or one sex.
+        if _MATERNITY_CHAPTER.search(titles[-1]):
+            return "female"
+        if _EITHER_SEX.search(" ".join(titles)):
+            return None
+        named = ([name for name, words in _SEXES.items() if words.search(each)] for each in (titles[0], *titles[-2:]))
+        return next((names[0] if len(names) == 1 else None for names in named if names), None)
+
+
+@cache
+def _age_limits(system: str) -> dict[str, tuple[int, int]]:
+    """By the highest codes of which all billable ones are in the same age group."""
+    groups = read_package_table(AGE_LIMITS, FORMAT_VERSION).get(system, {})
+    return {code: AGE_GROUPS[group] for group, codes in groups.items() for code in codes}

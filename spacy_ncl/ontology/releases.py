@@ -115,6 +115,18 @@ def _interleaved(codes: list[str], added_after: dict[str, str]) -> Iterator[str]
             yield (code := added_after[code])
 
 
+def replacements(code: str) -> tuple[str, ...]:
+    """For a billable code that the newer bundled release deleted, all that took its place, the nearest first."""
+    nearest = differences(BUNDLED_RELEASES[0]).counterparts.get(code)
+    return () if nearest is None else tuple(dict.fromkeys([nearest, *_carved_from(code)]))
+
+
+def _carved_from(code: str) -> list[str]:
+    """Its own parts come before the codes that lie elsewhere."""
+    new = [new for new, old in differences(BUNDLED_RELEASES[-1]).counterparts.items() if old == code]
+    return sorted(new, key=lambda each: not each.startswith(code))
+
+
 def successors(code: str, ontology: Ontology) -> tuple[str, ...]:
     """The billable codes that took the place of an earlier release's code, or that took some of its conditions.
 
@@ -124,12 +136,8 @@ def successors(code: str, ontology: Ontology) -> tuple[str, ...]:
     if code in ontology:
         concept = ontology[code]
         code, below = concept.code, [] if concept.billable else ontology._billable_codes(ontology._require(code)[0])
-    nearest, carved_out = code, []
-    if ontology.system == SYSTEM and not ontology._is_custom:
-        older, newer = map(differences, BUNDLED_RELEASES)
-        nearest = older.counterparts.get(code, code)
-        carved_out = [new for new, old in newer.counterparts.items() if old == code]
-    found = dict.fromkeys([code, nearest, *below, *carved_out])
+    listed = replacements(code) or _carved_from(code) if ontology.system == SYSTEM and not ontology._is_custom else ()
+    found = dict.fromkeys([code, *listed, *below])
     return tuple(each for each in found if each in ontology and ontology[each].billable)
 
 

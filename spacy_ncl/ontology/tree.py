@@ -5,14 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ..arrays import Arrays, pack_json, pack_lines, unpack_json, unpack_lines
 from ..errors import NclError
 from .codes import dotted
-from .crosswalk import OTHER_SYSTEM, Equivalent, load_crosswalk
+
+if TYPE_CHECKING:
+    from .crosswalk import Equivalent
 
 _LONGEST_SUFFIX = len(".XXXA")
 
@@ -199,20 +201,32 @@ class Ontology:
         rows.sort(key=lambda row: len(self._titles[row]))
         return [self[self._codes[row]] for row in rows[:limit]]
 
-    def equivalents(self, code: str, *, conversion_table: str | Path | None = None) -> tuple[Equivalent, ...]:
+    def equivalents(
+        self,
+        code: str,
+        *,
+        conversion_table: str | Path | None = None,
+        gems: str | Path | None = None,
+        release: str | None = None,
+    ) -> tuple["Equivalent", ...]:
         """Maps an ICD-10-CM code to ICD-9-CM, or the reverse, by the GEMs.
 
         code (str): A billable code of this code set.
         conversion_table (str | Path | None): The CDC's conversion table, as CSV or xlsx. A code that is newer than the
             GEMs goes through it, or else through its parent.
+        gems (str | Path | None): The CMS's zip of the diagnosis GEMs, or the folder that it unpacks to. None is the
+            bundled FY2013 GEMs, which are not the final ones of FY2018.
+        release (str | None): From ICD-9-CM, the bundled release whose codes to give. None is the newest.
         RETURNS (tuple[Equivalent, ...]): Alternatives, in no order of merit. There may be none.
         """
+        from .crosswalk import OTHER_SYSTEM, load_crosswalk  # Here, as it imports this module.
+
         if self._is_custom or self.system not in OTHER_SYSTEM:
             raise NclError(f"The GEMs do not cover {self.system}; map codes of an icd10cm or icd9cm model.")
         concept = self[code]
         if not concept.billable:
             raise NclError(f"{concept.code} is not billable, so the GEMs do not map it; give a code below it.")
-        return load_crosswalk(conversion_table).equivalents(concept.code, self.system)
+        return load_crosswalk(conversion_table, gems).equivalents(concept.code, self.system, release)
 
     def _locate(self, typed: str) -> tuple[int, Extension | None] | None:
         if self._is_custom:

@@ -146,6 +146,13 @@ def releases(work: Path, assets: Path, addenda: Path, headers: Path, target: Pat
 
 
 @app.command()
+def age_limits(packages: Path, target: Path) -> None:
+    from .bundled.tables import write_age_limits
+
+    write_age_limits(packages, target)
+
+
+@app.command()
 def refit(model: Path, dev: list[Path]) -> None:
     """Refits the ranker and calibration of a fine-tuned model or pipeline, in place, on `text, code` files."""
     from .parts.ranker import refit_ranker

@@ -1,3 +1,5 @@
+import zipfile
+
 import pytest
 
 from spacy_ncl import Equivalent, NclError
@@ -21,7 +23,7 @@ def ways(equivalents):
 
 @pytest.fixture(scope="module")
 def icd9():
-    codes = ("585.5", "724.2", "E888.9", "850.2")
+    codes = ("585.5", "724.2", "E888.9", "850.2", "728.71")
     return Ontology._from_nodes([Node(code, code, None) for code in codes], system="icd9cm", release="2015")
 
 
@@ -59,6 +61,52 @@ def test_a_conversion_table_comes_before_the_parent(linker, tmp_path):
     assert converted("N18.32") == []
     assert converted("M54.50") == converted("M54.51") == [("724.2", "parent")]
     assert converted("N18.5") == [("585.5", "gems")]
+
+
+def test_codes_are_those_of_the_release(linker, icd9):
+    assert ways(icd9.equivalents("728.71", release="2026-04")) == [("M72.2", "gems")]
+    codes = ["M72.20", "M72.21", "M72.22", "M67.A01", "M67.A02", "M67.A09"]
+    assert ways(icd9.equivalents("728.71")) == [(code, "parent") for code in codes]
+    assert ways(linker._slot.in_release("2027").ontology.equivalents("M67.A01")) == [("728.71", "parent")]
+    with pytest.raises(NclError, match="give 2026-04 or 2027"):
+        icd9.equivalents("728.71", release="2025")
+
+
+@pytest.fixture
+def gems(tmp_path):
+    folder = tmp_path / "unpacked"
+    folder.mkdir()
+    (folder / "2018_I9gem.txt").write_bytes(b"5855  N186    10000\r\n7242  M545    00000\r\nE8889 NoDx    11000\r\n")
+    (folder / "2018_I10gem.txt").write_bytes(b"M545    7242  00000\nN186    5855  10111\nN186    V4511 10112\n")
+    with zipfile.ZipFile(tmp_path / "Dxgem_2018.zip", "w") as archive:
+        for file in folder.iterdir():
+            archive.write(file, file.name)
+    return tmp_path
+
+
+@pytest.mark.parametrize("name", ["Dxgem_2018.zip", "unpacked", "unpacked/2018_I9gem.txt"])
+def test_a_users_gems_replace_the_bundled_ones(linker, icd9, gems, name):
+    path = gems / name
+    assert icd9.equivalents("585.5", gems=path) == (Equivalent(("N18.6",), "icd10cm", True, False, "gems"),)
+    assert ("M54.50", "parent") in ways(icd9.equivalents("724.2", gems=path))
+    assert icd9.equivalents("E888.9", gems=path) == ()
+    assert ways(linker.ontology.equivalents("N18.6", gems=path)) == [("585.5 V45.11", "gems")]
+    assert [crosswalk.load_crosswalk(None, each).name for each in (None, path)] == ["FY2013 GEMs", "FY2018 GEMs"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("Dxgem_2018.zip", "<html>", "is damaged, or is no zip"),
+        ("unpacked/2018_I9gem.txt", "5855 N186 10000\n5856 N18", "Line 2 of 2018_I9gem.txt"),
+        ("unpacked/2018_I9gem.txt", "", "2018_I9gem.txt is empty"),
+        ("2018_I9gem.txt", "5855 N186 10000", "does not give both"),
+    ],
+)
+def test_gems_that_cannot_be_read_are_refused(icd9, gems, name, content, message):
+    (gems / name).write_text(content)
+    with pytest.raises(NclError, match=message):
+        icd9.equivalents("585.5", gems=gems / name)
 
 
 def test_what_cannot_be_mapped_is_an_error(linker, tmp_path, monkeypatch):

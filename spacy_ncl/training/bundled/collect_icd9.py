@@ -9,7 +9,7 @@ from ...arrays import replacing
 from ...errors import NclError
 from ...io.labelled import read_labelled
 from ...ontology.codes import bare
-from ...ontology.crosswalk import Gem
+from ...ontology.gems import Gem
 from ...ontology.tree import Ontology
 from ..sources import icd9
 from ..sources.alias import Alias, LexiconEntry

@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 
 from ...ontology.codes import bare
-from ...ontology.crosswalk import Gem
 from ...ontology.families import best_title, default_leaf, fully_stated, tells_apart
+from ...ontology.gems import Gem
 from ...ontology.tree import Ontology
 from ...text.cues import mark_negated
 from ...text.normalise import Normaliser

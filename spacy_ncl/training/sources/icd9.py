@@ -12,7 +12,7 @@ from typing import Any
 
 from ...errors import NclError
 from ...ontology.codes import dotted
-from ...ontology.crosswalk import GemRow
+from ...ontology.gems import GemRow
 from ...ontology.tree import Node, Ontology
 from .alias import Alias, common_code
 from .archive import find_member
