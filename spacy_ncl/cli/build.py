@@ -8,7 +8,7 @@ import typer
 from ..errors import NclError
 from ..io.terminal import exiting_on_termination, printable
 from ..model.bundle import check_model_destination
-from ..training.release.run import owner_only
+from ..model.privacy import owner_only
 
 
 def build(

@@ -8,7 +8,7 @@ import typer
 from ..evaluation.files import summary_rows
 from ..io.terminal import format_table
 from ..model.bundle import BUNDLED, CARD, FORMAT_VERSION, META, Bundle, locate
-from ..training.release.run import HOLDS_WORDING, holds_wording
+from ..model.privacy import HOLDS_WORDING, holds_wording
 from .options import DEFAULT_MODEL, JsonOption, ModelOption, ServiceDateOption, read_service_date, warn_unless_covered
 
 

@@ -1,15 +1,14 @@
 """One `build --from`: reads and checks all its inputs, then makes the model and writes it with its card."""
 
-import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...errors import NclError
 from ...evaluation.report import model_card
 from ...model.bundle import BUNDLED, Bundle, locate
+from ...model.privacy import HOLDS_WORDING, holds_wording, owner_only
 from ..parts.check import check_taught
 from ..parts.teaching import missing_part, teach
 from ..sources.unlabelled import read_unlabelled
@@ -29,7 +28,6 @@ from .wording import (
 _SEED = 0
 _CODES_SHOWN = 10
 _UMLS_TERMS = "UMLS Metathesaurus, US National Library of Medicine; under its user's licence, which limits sharing"
-HOLDS_WORDING = "It holds its user's wording as text: treat it as patient data."
 
 
 class Additions(NamedTuple):
@@ -123,18 +121,3 @@ def extended_card(
     if changes:
         sections += ["## Changes", "\n".join(["```", *changes.lines(), "```"])]
     return "\n\n".join(filter(None, sections)) + "\n"
-
-
-def holds_wording(meta: Mapping[str, Any]) -> bool:
-    return bool(meta.get("answers_taught") or meta.get("shorthand_learned"))
-
-
-@contextmanager
-def owner_only(private: bool) -> Iterator[None]:
-    """If `private`, what is written meanwhile is closed to others from its first byte."""
-    previous = os.umask(0o077) if private else None
-    try:
-        yield
-    finally:
-        if previous is not None:
-            os.umask(previous)
