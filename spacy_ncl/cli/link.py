@@ -18,6 +18,7 @@ from .options import (
     KOption,
     ModelOption,
     ReleaseOption,
+    ReviewBelowOption,
     ThresholdOption,
     open_feedback,
     open_linker,
@@ -41,10 +42,11 @@ def link(
     release: ReleaseOption = None,
     k: KOption = None,
     threshold: ThresholdOption = None,
+    review_below: ReviewBelowOption = None,
     gpu_id: GpuOption = -1,
 ) -> None:
     """Link mentions to codes."""
-    linker = open_linker(model, gpu_id=gpu_id, release=release, k=k, threshold=threshold)
+    linker = open_linker(model, gpu_id=gpu_id, release=release, k=k, threshold=threshold, review_below=review_below)
     if (store := open_feedback(feedback)) is None:
         links = modelled = list(linker.link(texts))
     else:

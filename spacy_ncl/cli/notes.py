@@ -23,6 +23,7 @@ from .options import (
     GpuOption,
     ModelOption,
     OutputOption,
+    ReviewBelowOption,
     ServiceDateOption,
     SheetOption,
     ThresholdOption,
@@ -89,6 +90,7 @@ def notes(
     feedback: FeedbackOption = None,
     model: ModelOption = DEFAULT_MODEL,
     threshold: ThresholdOption = None,
+    review_below: ReviewBelowOption = None,
     gpu_id: GpuOption = -1,
 ) -> None:
     """Find and code the diagnoses in clinical notes."""
@@ -99,7 +101,7 @@ def notes(
     first = next(readable, None)
     if first is None:
         raise NclError("No note could be read, so nothing was written; check the input.")
-    nlp = open_note_pipeline(model, gpu_id=gpu_id, threshold=threshold)
+    nlp = open_note_pipeline(model, gpu_id=gpu_id, threshold=threshold, review_below=review_below)
     linker: Any = nlp.get_pipe("ncl_linker")
     linker.use_feedback(feedback)
     coded = tally.count(code_notes(nlp, chain([first], readable)))

@@ -31,6 +31,9 @@ KOption = Annotated[int | None, typer.Option("--k", "-k", help="Candidates for e
 ThresholdOption = Annotated[
     float | None, typer.Option(help="Abstain below this confidence; 0 always answers. Default: the model's own.")
 ]
+ReviewBelowOption = Annotated[
+    float | None, typer.Option(help="Flag a link for review below this confidence. Default: the model's own, 0.9.")
+]
 FeedbackOption = Annotated[
     Path | None, typer.Option(metavar="STORE", help="Pool uncertain links in this store, and follow its answers.")
 ]

@@ -24,6 +24,7 @@ from .options import (
     GpuOption,
     ModelOption,
     OutputOption,
+    ReviewBelowOption,
     ServiceDateOption,
     SheetOption,
     ThresholdOption,
@@ -62,6 +63,7 @@ def table(
     feedback: FeedbackOption = None,
     model: ModelOption = DEFAULT_MODEL,
     threshold: ThresholdOption = None,
+    review_below: ReviewBelowOption = None,
     gpu_id: GpuOption = -1,
 ) -> None:
     """Code a column of diagnoses in a spreadsheet or other table."""
@@ -74,7 +76,7 @@ def table(
     service_date = read_service_date(date_of_service)
     check_destination(output, [file, feedback] if feedback else [file])
     new_writer = partial(TableWriter, added=layout.columns, output=output, asked=output_format)
-    new_linker = partial(open_linker, model, gpu_id=gpu_id, threshold=threshold)
+    new_linker = partial(open_linker, model, gpu_id=gpu_id, threshold=threshold, review_below=review_below)
     total = None
     if not is_standard(file) and file.is_file():
         with open_table(file, columns.named, sheet=sheet) as source:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..candidates.protocol import EMPTY, GeneratorFactory
 from ..errors import NclError
-from ..link import Link
+from ..link import CONFIDENT, Link
 from ..mention import Mention
 from ..model.bundle import Bundle, ReleaseView, default_rewriter
 from ..model.runtime import limit_worker_threads
@@ -71,6 +71,7 @@ class Settings:
     ranker: RankerFactory = default_ranker
     prior: CountPrior | None = None
     release: str | None = None
+    review_below: float | None = None
 
 
 class Linker:
@@ -91,9 +92,10 @@ class Linker:
         self.generator = settings.candidates(source, allowed)
         self.ranker = settings.ranker(source)
         self.threshold = self.ranker.threshold if settings.threshold is None else settings.threshold
+        self.review_below = CONFIDENT if settings.review_below is None else settings.review_below
         self._log_prior = settings.prior.log_weights(source) if settings.prior else None
         self._cache = LinkCache(settings.cache_size)
-        self._results = Results(bundle, self.rewriter, self._filter, settings.k, self.threshold)
+        self._results = Results(bundle, self.rewriter, self._filter, settings.k, self.threshold, self.review_below)
 
     def link(self, mentions: Iterable[str | Mention]) -> Iterator[Link]:
         stream, size = iter(mentions), BATCH_SIZE

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..candidates.protocol import EMPTY
-from ..link import CONFIDENT, Candidate, Link
+from ..link import Candidate, Link
 from ..mention import Mention
 from ..model.bundle import Bundle, ReleaseView
 from ..ontology.code_filter import CodeFilter
@@ -32,11 +32,14 @@ class Ranked(NamedTuple):
 
 
 class Results:
-    def __init__(self, bundle: Bundle, rewriter: Rewriter, code_filter: CodeFilter, k: int, threshold: float) -> None:
+    def __init__(
+        self, bundle: Bundle, rewriter: Rewriter, code_filter: CodeFilter, k: int, threshold: float, review_below: float
+    ) -> None:
         self._ontology, self._coder, self._rules = bundle.ontology, bundle.coder, bundle.rules
         self._untrained = bundle.translation.untrained if isinstance(bundle, ReleaseView) else frozenset()
         self._is_english = bundle.vocabulary.is_english
         self._rewriter, self._filter, self._k, self._threshold = rewriter, code_filter, k, threshold
+        self._review_below = review_below
         # Most candidates have no confidence to speak of, so all Links can share one object for each such code.
         self._unlikely = _Memo(lambda answer: Candidate(*self._coder.spell(answer), 0.0))
 
@@ -75,7 +78,7 @@ class Results:
             release=self._ontology.release,
             defaulted=details.defaulted,
             additional=details.additional,
-            needs_review=confidence < CONFIDENT or details.overstates or overruled or code in self._untrained,
+            needs_review=confidence < self._review_below or details.overstates or overruled or code in self._untrained,
             assertion=assertion_of_title(description) if query.assertion == PRESENT else query.assertion,
         )
 

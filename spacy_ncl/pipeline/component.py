@@ -41,6 +41,7 @@ from .slot import ModelSlot
         "release": None,
         "k": 20,
         "threshold": None,
+        "review_below": None,
         "spans_key": None,
         "ent_labels": None,
         "include_codes": None,
@@ -77,6 +78,7 @@ def make_linker(
     prior: Any,
     scorer: Any,
     release: Any = None,
+    review_below: Any = None,
 ) -> "NclLinker":
     """Makes the `ncl_linker` component.
 
@@ -85,6 +87,7 @@ def make_linker(
     pretrained (str | None): A bundled model's name or a model folder. None for a model that is yet to be trained.
     k (int): The most candidates in a Link.
     threshold (float | None): Abstain below this confidence. None is the model's own, and 0 always answers.
+    review_below (float | None): A Link with less confidence needs review. None is the model's own, 0.9.
     spans_key (str | None): Link this span group, and not `doc.ents`.
     ent_labels (list[str] | None): Link only spans with these labels.
     include_codes (list[str] | None): Consider only these prefixes ("E11") or ranges ("I60-I69").
@@ -106,6 +109,7 @@ def make_linker(
     checks.check_integer("k", k, 1, 10_000)
     checks.check_integer("cache_size", cache_size, 0)
     checks.check_number("threshold", 0 if threshold is None else threshold, 0, 1)
+    checks.check_number("review_below", 0 if review_below is None else review_below, 0, 1)
     checks.check_switch("set_kb_id", set_kb_id)
     checks.check_text("pretrained", pretrained)
     # A config file reads an unquoted 2027 as a number.
@@ -131,7 +135,9 @@ def make_linker(
         wrap({}) if model is None else model,
         name,
         pretrained=pretrained,
-        settings=Settings(k, threshold, include_codes, exclude_codes, cache_size, release=release, **chosen),
+        settings=Settings(
+            k, threshold, include_codes, exclude_codes, cache_size, release=release, review_below=review_below, **chosen
+        ),
         spans_key=spans_key,
         ent_labels=ent_labels,
         extension_name=extension,

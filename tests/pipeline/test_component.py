@@ -153,6 +153,14 @@ def test_threshold():
     assert (link.code, link.needs_review, link.confidence) == (None, True, link.candidates[0].confidence)
 
 
+def test_review_below_moves_the_flag_and_nothing_else(linker):
+    usual = link_one(linker, "painful left knee after a fall")
+    at, above = (link_one(make_linker(review_below=usual.confidence + more), usual.text) for more in (0, 0.001))
+    assert (at.needs_review, above.needs_review) == (False, True)
+    assert at.candidates == above.candidates == usual.candidates
+    assert link_one(make_linker(review_below=0), "metformin").needs_review
+
+
 def test_code_filters_apply_before_ranking():
     only = link_one(make_linker(include_codes=["O10-O16"], exclude_codes=["O13"], threshold=0), "hypertension")
     assert len(only.candidates) > 10
@@ -177,6 +185,7 @@ def test_a_users_counts_act_as_the_prior(linker, tmp_path):
         ({"k": "3"}, "setting k "),
         ({"k": 0}, "setting k "),
         ({"threshold": 1.5}, "threshold"),
+        ({"review_below": "high"}, "review_below"),
         ({"cache_size": -1}, "cache_size"),
         ({"ent_labels": "DX"}, "ent_labels"),
         ({"include_codes": "N18"}, "include_codes"),
