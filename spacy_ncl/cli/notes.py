@@ -42,6 +42,7 @@ class _Tally:
     mentions: int = 0
     coded: int = 0
     skipped: int = 0
+    with_markup: int = 0
     has_omop_ids: bool = True
 
     def skip_unreadable(self, results: Iterator[Note | NclError]) -> Iterator[Note]:
@@ -58,6 +59,7 @@ class _Tally:
     def count(self, notes: Iterable[CodedNote]) -> Iterator[CodedNote]:
         for each in tqdm(notes, unit=" notes", leave=False, disable=None):
             self.notes += 1
+            self.with_markup += each.note.had_markup
             self.mentions += len(each.mentions)
             self.coded += sum(mention.link.code is not None for mention in each.mentions)
             self.has_omop_ids &= is_omop_id(each.note.id)
@@ -109,6 +111,8 @@ def notes(
         write_notes(coded, output, note_format, linker._slot.bundle, guard_formulas=formula_guard)
     if files.left_out:
         _tell(f"Files in folders that were left out, as they do not end in .txt: {files.left_out:,}.")
+    if tally.with_markup:
+        _tell(f"Notes in HTML or RTF: {tally.with_markup:,}. Offsets count in the text that --format html shows.")
     if note_format is NoteFormat.omop and not tally.has_omop_ids:
         _tell("note_id is each note's place in the input; for OMOP's own ids, name a column of numbers with --note-id.")
     _tell(

@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 from ..errors import NclError
 from .encoding import LONGEST_LINE
-from .header import ROWS_SEARCHED, column_key, find_header, has_columns, names_columns, no_header
+from .header import ROWS_SEARCHED, column_key, find_header, has_columns, is_export_header, names_columns, no_header
 from .rows import LARGEST_CELL, Row, Table
 
 LINES_COLUMN = "text"
 _DELIMITERS = "\t,;|"
+_TITLE_ROWS = 5
+_RECORD_ID = re.compile(r"(?:[A-Za-z]+[-_]?)?\d+")
 # Decoding removes this character, so a line is one cell.
 NO_DELIMITER = "\ufeff"
 
@@ -78,6 +80,31 @@ def _has_header(parses: list[list[_Parse]]) -> bool:
     rows = list(dropwhile(lambda cells: len(cells) == 1, _commonest_parse(parses)))
     as_wide = sum(len(cells) == len(rows[0]) for cells in rows)
     return as_wide > max(len(parses) / 2, 1) and names_columns(rows[0])
+
+
+def has_record_rows(lines: list[str]) -> bool:
+    """Whether a text is an export with a row for each record, and not one note that may hold a table."""
+    for delimiter in _DELIMITERS:
+        records = read_records(lines[:ROWS_SEARCHED], delimiter, "", width=None)
+        rows = [cells for _, cells in records if any(map(str.strip, cells))]
+        for place, cells in enumerate(rows[: _TITLE_ROWS + 1]):
+            below = rows[place + 1 :]
+            is_regular = sum(len(each) == len(cells) for each in below) * 2 > len(below)
+            if below and is_export_header(cells, is_regular=is_regular):
+                return True
+        if (
+            delimiter in "\t|"
+            and len(rows) > 1
+            and all(len(each) == len(rows[0]) and _is_record(each) for each in rows)
+        ):
+            return True
+    return False
+
+
+def _is_record(cells: list[str]) -> bool:
+    """An id and a text, with no header. The number of an item in a list is too short to count alone."""
+    has_id = _RECORD_ID.fullmatch(cells[0].strip()) and (len(cells) > 2 or len(cells[0]) > 2)
+    return bool(has_id) and any(" " in cell and (cell.endswith(".") or len(cell) > 60) for cell in cells)
 
 
 def _find_first_row(parses: list[list[_Parse]], width: int, is_data: Callable[[list[str]], bool]) -> _Parse | None:

@@ -6,7 +6,8 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, datetime, time, timedelta
-from functools import cache, partial
+from decimal import Decimal
+from functools import cache, lru_cache, partial
 from itertools import chain, islice
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -24,8 +25,11 @@ from .header import ROWS_SEARCHED, column_key, find_header, no_header
 from .rows import ExtendedRow, Row, Table, as_text, looks_like_formula
 
 LARGEST_UNPACKED = 1_000_000_000
-_PADDED_WHOLE = re.compile(r"00[0 -]*")
-_PADDED_DECIMAL = re.compile(r"00+\.(0+)")
+# Colours, locales and padding.
+_FORMAT_DECORATION = re.compile(r"\[[^]<>=]*\]|[_*].")
+_FORMAT_PREFIX = re.compile(r'(?:"[A-Za-z0-9-]*"|\\[A-Za-z-])*')
+_DECIMAL_FORMAT = re.compile(r"[#,]*(0*)(?:\.(0*)(#*))?")
+_GROUPED_FORMAT = re.compile(r"0[0 ./-]*")
 # How a workbook holds the characters that XML cannot.
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][\dA-F]|005F|FFF[EF])_")
 _GENERAL = "General"
@@ -50,7 +54,17 @@ def read_excel(stream: IO[bytes], name: str, columns: Sequence[str], sheet: str 
     if place is None:
         raise no_header(name, columns, texts)
     header = texts[place] + [""] * (max(map(len, texts[place:])) - len(texts[place]))
-    return Table(name, "xlsx", header, _pad_rows(chain(top[place + 1 :], rows), name, len(header)), place)
+    named = [at for at, title in enumerate(header) if column_key(title) in map(column_key, columns)]
+    rows = _pad_rows(chain(top[place + 1 :], rows), name, len(header))
+    return Table(name, "xlsx", header, (_with_text_in(named, row) for row in rows), place)
+
+
+def _with_text_in(places: list[int], row: Row) -> Row:
+    """A column that is read holds codes or ids, so JSON must not drop its zeros. Others stay numbers there."""
+    for place in places:
+        if isinstance(row.cells[place], _ShownNumber):
+            row.cells[place] = str(row.cells[place])
+    return row
 
 
 def _open_sheet(stream: IO[bytes], name: str, wanted: str | None, *, formulas: bool) -> Iterator[Sequence[Any]]:
@@ -101,18 +115,50 @@ def _formula(cell: Any) -> str | None:
     return getattr(cell.value, "text", cell.value) if cell.data_type == "f" else None
 
 
+class _ShownNumber(float):
+    """A number whose text keeps its trailing zeros: 250.00 and 250.0 are two codes of ICD-9-CM."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
 def _as_shown(value: Any, number_format: str) -> Any:
-    """A day without its midnight, and a number with the leading zeros that its format gives it."""
+    """A day without its midnight, and a number with the zeros and prefix that its format gives it."""
     if isinstance(value, datetime):
         return value.date() if value.time() == time() and "h" not in number_format.lower() else value
-    if not number_format.startswith("00") or type(value) not in (int, float) or value < 0:
+    if number_format == _GENERAL or type(value) not in (int, float) or value < 0:
         return value
-    pattern = number_format.replace("\\", "").replace('"', "")
-    if (decimal := _PADDED_DECIMAL.fullmatch(pattern)) and round(value, len(decimal[1])) == value:
-        return f"{value:0{len(pattern)}.{len(decimal[1])}f}"
-    if _PADDED_WHOLE.fullmatch(pattern) and value % 1 == 0 and value < 10 ** pattern.count("0"):
+    prefix, pattern = _split_format(number_format)
+    digits = _format_digits(value, pattern)
+    if digits is None or (not prefix and digits == str(value)):
+        return value
+    if prefix or not re.fullmatch(r"(?:0|[1-9]\d*)(?:\.\d+)?", digits):
+        return prefix + digits
+    number = _ShownNumber(value)
+    number.text = digits
+    return number
+
+
+@lru_cache(maxsize=256)
+def _split_format(number_format: str) -> tuple[str, str]:
+    """The literal prefix and the digit pattern of the format for positive numbers."""
+    positive = _FORMAT_DECORATION.sub("", number_format.partition(";")[0])
+    prefix = _FORMAT_PREFIX.findall(positive)[0]
+    return re.sub(r'["\\]', "", prefix), re.sub(r'["\\]', "", positive[len(prefix) :]).strip()
+
+
+def _format_digits(value: float, pattern: str) -> str | None:
+    """None for other formats, such as money, and wherever the format would round digits away."""
+    if pattern and (decimal := _DECIMAL_FORMAT.fullmatch(pattern)):
+        whole, fixed, optional = (len(part or "") for part in decimal.groups())
+        for places in range(fixed, fixed + optional + 1):
+            if round(value, places) == value:
+                return f"{Decimal(str(value)):0{whole + places + bool(places) or 1}.{places}f}"
+    elif _GROUPED_FORMAT.fullmatch(pattern) and value % 1 == 0 and value < 10 ** pattern.count("0"):
         return pattern.replace("0", "{}").format(*f"{int(value):0{pattern.count('0')}}")
-    return value
+    return None
 
 
 def _pad_rows(rows: Iterator[Row], name: str, width: int) -> Iterator[Row]:

@@ -13,6 +13,9 @@ _NAME_LIKE = re.compile(
     r"(?:\w+ )?(?:codes?|id|label|text|mention|term|description|name|date|age|sex|gender|mrn|dx|diagnos[ie]s|notes?)"
     r"(?: ?\d)?|icd[\w -]{0,12}|[a-z]\w*_\w+|(?:chief |presenting )?complaint|problem|condition|reason|indication"
 )
+_ID_NAME = re.compile(r"(?:patient|pat|subject|note|doc|document|encounter|visit|record)(?:id|no|num|number|key)?")
+_ID_WORD = re.compile(r"(?i:(?<![a-z])(?:id|mrn|csn))\s*$|[a-z]I[Dd]\s*$")
+_TEXT_NAME = re.compile(r"\w*(?:text|txt|body|narrative|content)|(?:clinical|progress)?(?:notes?|report)")
 _VALUE_LIKE = re.compile(r"[A-Za-z]{0,3}[-\d][-\d.,:/ ]*\d[A-Z]?|\d")
 
 
@@ -86,6 +89,16 @@ def missing_columns(table: str, columns: Sequence[str], header: Sequence[str]) -
 def names_columns(cells: Sequence[str]) -> bool:
     """Whether a row has a usual name of a column, and no value."""
     return not _has_value(cells) and any(_NAME_LIKE.fullmatch(cell.strip().casefold()) for cell in cells)
+
+
+def is_export_header(cells: Sequence[str], *, is_regular: bool) -> bool:
+    """Whether a row names the columns of an export of notes. `is_regular` says that most rows below are as wide."""
+    if len(cells) < 2 or _has_value(cells) or any(len(cell.split()) > 4 or ":" in cell for cell in cells):
+        return False
+    keys = [column_key(cell) for cell in cells]
+    ids = {key for key, cell in zip(keys, cells, strict=True) if _ID_NAME.fullmatch(key) or _ID_WORD.search(cell)}
+    texts = set(filter(_TEXT_NAME.fullmatch, keys))
+    return bool(ids and texts and len(ids | texts) > 1) or (is_regular and bool(ids or "text" in keys))
 
 
 def _filled(cells: Sequence[str]) -> int:

@@ -4,14 +4,17 @@ import math
 import os
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from ..errors import NclError
+from .delimited import has_record_rows, read_delimited
 from .encoding import decode_lines, read_blocks
 from .header import has_columns
 from .jsonl import read_values
-from .rows import as_text
+from .markup import has_markup, plain_text
+from .rows import Table, as_text
 from .streams import input_name, is_standard, open_input
 from .table_reader import JSON_SUFFIXES, OLD_OFFICE_START, ZIP_START, open_table
 
@@ -20,19 +23,20 @@ _LONGEST_NOTE = 1_000_000
 _LARGEST_FILE = 8 * (_LONGEST_NOTE + 2)
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".parquet")
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*\{[\s\0]*"')
-_DOCUMENT_STARTS = (b"%PDF-", b"{\\rtf", ZIP_START, OLD_OFFICE_START)
+_DOCUMENT_STARTS = (b"%PDF-", ZIP_START, OLD_OFFICE_START)
 _WHOLE_FLOAT = re.compile(r"[1-9]\d*\.0")
 # JSON can hold these, but spaCy cannot hold half of a surrogate pair, nor a database a NUL.
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 class Note(NamedTuple):
-    """`number` counts every note of the input, from 1."""
+    """`number` counts every note of the input, from 1. `text` is plain, even if the note `had_markup`."""
 
     id: str
     patient_id: str | None
     text: str
     number: int
+    had_markup: bool = False
 
 
 class Fields(NamedTuple):
@@ -73,14 +77,17 @@ def read_notes(paths: Sequence[Path], fields: Fields, sheet: str | None) -> Iter
 def _note(record: _Record, number: int, fields: Fields) -> Note | NclError:
     if not isinstance(record.text, str):
         return NclError(f"{record.place} has no text in {fields.names[0]}; give it a string there.")
-    if len(record.text) > _LONGEST_NOTE:
+    try:
+        text = plain_text(record.text, record.place)
+    except NclError as error:
+        return error
+    if len(text) > _LONGEST_NOTE:
         return _too_long(record.place)
     note_id = _identifier(record.note_id)
     if fields.note_id and note_id is None:
         return NclError(f"{record.place} has no {fields.note_id}; fill it in, or leave out --note-id.")
-    return Note(
-        note_id or _valid_text(record.fallback_id), _identifier(record.patient_id), _valid_text(record.text), number
-    )
+    note_id = note_id or _valid_text(record.fallback_id)
+    return Note(note_id, _identifier(record.patient_id), _valid_text(text), number, has_markup(record.text))
 
 
 def _too_long(place: str) -> NclError:
@@ -117,9 +124,10 @@ def _records(path: Path, fields: Fields, sheet: str | None, is_table: bool) -> I
                 yield from _json_records(stream, path, name, fields)
                 return
             if not is_table:
-                yield _Record(name, str(path), _whole_text(stream, name), note_id=str(path))
+                yield from _text_records(stream, path, name, fields)
                 return
-    yield from _table_records(path, name, fields, sheet)
+    with open_table(path, fields.required, sheet=sheet) as table:
+        yield from _table_records(table, path, fields)
 
 
 def _peek(stream: IO[bytes]) -> bytes:
@@ -130,13 +138,25 @@ def _peek(stream: IO[bytes]) -> bytes:
     return start
 
 
-def _whole_text(stream: IO[bytes], name: str) -> str:
-    data = stream.read(_LARGEST_FILE + 1)
-    if data.startswith(_DOCUMENT_STARTS):
-        raise NclError(f"{name} is a PDF, RTF, Office or zip file; save the note as plain text.")
+def _text_records(stream: IO[bytes], path: Path, name: str, fields: Fields) -> Iterator[_Record | NclError]:
+    """One note, unless the file is a delimited export of many."""
+    start = next(read_blocks(stream), b"")
+    if start.startswith(_DOCUMENT_STARTS):
+        raise NclError(f"{name} is a PDF, Office or zip file; save the note as plain text, HTML or RTF.")
+    if b"<ClinicalDocument" in start:
+        raise NclError(f"{name} is a CDA document; save the note as plain text, HTML or RTF.")
+    if has_record_rows(list(decode_lines([start], name))):
+        lines = decode_lines(chain([start], read_blocks(stream)), name)
+        try:
+            table = read_delimited(lines, name, fields.required, may_be_lines=False, headerless=None)
+        except NclError as error:
+            raise NclError(f"{error} It looks like a table of notes; --column names the one with the text.") from None
+        yield from _table_records(table, path, fields)
+        return
+    data = start + stream.read(_LARGEST_FILE + 1)
     if len(data) > _LARGEST_FILE:
         raise _too_long(name)
-    return "\n".join(decode_lines([data], name))
+    yield _Record(name, str(path), "\n".join(decode_lines([data], name)), note_id=str(path))
 
 
 def _json_records(stream: IO[bytes], path: Path, name: str, fields: Fields) -> Iterator[_Record | NclError]:
@@ -148,16 +168,21 @@ def _json_records(stream: IO[bytes], path: Path, name: str, fields: Fields) -> I
             yield _Record(place, f"{path}:{number}", *values)
 
 
-def _table_records(path: Path, name: str, fields: Fields, sheet: str | None) -> Iterator[_Record]:
-    with open_table(path, fields.required, sheet=sheet) as table:
-        if table.format == "lines":
-            raise NclError(f"{name} has no header with {fields.names[0]}; leave out --column if it is one note.")
-        places = [table.position(each) if has_columns(table.header, [each]) else None for each in fields.names]
-        # Iterating the table itself would stop at the first cell that is too large.
-        for row in table.rows:
-            if not row.is_blank:
-                text, *ids = (None if place is None else row.cells[place] for place in places)
-                yield _Record(f"Row {row.number} of {name}", f"{path}:{row.number}", as_text(text), *ids)
+def _table_records(table: Table, path: Path, fields: Fields) -> Iterator[_Record | NclError]:
+    if table.format == "lines":
+        raise NclError(f"{table.name} has no header with {fields.names[0]}; leave out --column if it is one note.")
+    places = [table.position(each) if has_columns(table.header, [each]) else None for each in fields.names]
+    # Iterating the table itself would stop at the first cell that is too large.
+    for row in table.rows:
+        if row.is_blank:
+            continue
+        where = f"Row {row.number} of {table.name}"
+        if table.format in ("csv", "tsv") and row.stored <= places[0]:
+            # Most often the rest of the note above, which would be lost.
+            yield NclError(f"{where} ends before its {fields.names[0]}; put quotes around a note with line breaks.")
+        else:
+            text, *ids = (None if place is None else row.cells[place] for place in places)
+            yield _Record(where, f"{path}:{row.number}", as_text(text), *ids)
 
 
 class NoteFiles(NamedTuple):

@@ -22,7 +22,8 @@ def run(app: typer.Typer, name: str) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"  # type: ignore[assignment]
     try:
-        app(prog_name=name)
+        with exiting_on_termination():
+            app(prog_name=name)
     except NclError as error:
         sys.exit(f"Error: {error}")
     except BrokenPipeError:
@@ -34,11 +35,22 @@ def run(app: typer.Typer, name: str) -> None:
 @contextmanager
 def exiting_on_termination() -> Iterator[None]:
     """Being killed outright would leave the unfinished file behind, with patients' text in it."""
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    # Under nohup, a hang-up is ignored and must stay so.
+    previous = {number: signal.getsignal(number) for number in numbers if signal.getsignal(number) != signal.SIG_IGN}
+
+    def exit_once(number: int, _: object) -> None:
+        # A closing terminal sends two hang-ups, and the second would cut the clean-up short.
+        signal.signal(number, signal.SIG_IGN)
+        sys.exit(128 + number)
+
+    for number in previous:
+        signal.signal(number, exit_once)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
 
 
 def printable(text: str) -> str:

@@ -14,6 +14,7 @@ from fhir.resources.R4B.condition import Condition
 from note_runs import json_lines, mentions, run_notes, write_notes
 
 from spacy_ncl import NclError
+from spacy_ncl.io.terminal import exiting_on_termination
 
 NOTE = (
     "- She has asthma. Denies chest pain. Possible pneumonia. Her mother had colon cancer. "
@@ -97,11 +98,13 @@ def test_fhir_conditions(notes):
     assert [
         (status(each.code), status(each.verificationStatus), status(each.clinicalStatus)) for each in conditions
     ] == [
-        ("J45.909", "confirmed", "active"),
+        ("J45.909", "unconfirmed", "active"),
         ("R07.9", "refuted", None),
-        ("J18.9", "unconfirmed", None),
-        ("Z85.3", "confirmed", "inactive"),
+        ("J18.9", "provisional", None),
+        ("Z85.3", "unconfirmed", "inactive"),
     ]
+    categories = [status(each.category[0]) for each in conditions]
+    assert categories == ["problem-list-item", "health-concern", "health-concern", "problem-list-item"]
     assert {each.subject.reference for each in conditions} == {"Patient/p-1"}
     assert {each.code.coding[0].system for each in conditions} == {"http://hl7.org/fhir/sid/icd-10-cm"}
 
@@ -113,7 +116,7 @@ def test_a_fhir_bundle_neither_repeats_nor_contradicts_itself(tmp_path):
     first, second = (
         entry.resource for entry in Bundle.model_validate_json((tmp_path / "bundle.json").read_text()).entry
     )
-    assert status(first.verificationStatus) == "confirmed" and first.id != second.id
+    assert status(first.verificationStatus) == "unconfirmed" and first.id != second.id
     assert (first.subject.reference, first.subject.identifier.value) == (None, "MRN 12/3")
     assert second.subject.reference is None and "n.jsonl:3" in second.subject.display
 
@@ -165,10 +168,25 @@ def test_below_the_threshold_a_mention_has_no_code(tmp_path):
     assert json_lines(run_notes(path, "--threshold", 1, "--format", "summary").stdout)[0]["present"] == []
 
 
-def test_termination_leaves_no_unfinished_file(tmp_path):
+def heed_hang_ups():
+    """The tests themselves may run under nohup."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+def test_nohup_is_respected():
+    previous = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    with exiting_on_termination():
+        during = signal.getsignal(signal.SIGHUP)
+    signal.signal(signal.SIGHUP, previous)
+    assert during == signal.SIG_IGN
+
+
+def test_a_hang_up_leaves_no_unfinished_file(tmp_path):
     path = write_notes(tmp_path / "n.jsonl", *[NOTE] * 50_000)
-    with subprocess.Popen([sys.executable, "-m", "spacy_ncl", "notes", path, "-o", tmp_path / "out.csv"]) as process:
+    with subprocess.Popen(
+        [sys.executable, "-m", "spacy_ncl", "notes", path, "-o", tmp_path / "out.csv"], preexec_fn=heed_hang_ups
+    ) as process:
         while process.poll() is None and list(tmp_path.iterdir()) == [path]:
             time.sleep(0.1)
-        process.terminate()
-    assert process.returncode == 128 + signal.SIGTERM and list(tmp_path.iterdir()) == [path]
+        process.send_signal(signal.SIGHUP)
+    assert process.returncode == 128 + signal.SIGHUP and list(tmp_path.iterdir()) == [path]

@@ -1,6 +1,7 @@
 import json
 from datetime import date, datetime, timezone
 from decimal import Decimal
+from pathlib import Path
 
 import openpyxl
 import pyarrow as pa
@@ -9,8 +10,10 @@ import pytest
 from table_runs import coded, column, read_csv, run, write_csv
 
 from spacy_ncl import NclError
+from spacy_ncl.io.rows import as_text
 from spacy_ncl.io.table_reader import open_table
 
+FILES = Path(__file__).parent / "files"
 FORMULAS = ["=1+1", "+ve culture", "-fever", "@SUM(A1)", "\t=1+1"]
 NUMBERS = ["-5", "+1.5", "-1e-3"]
 
@@ -70,6 +73,64 @@ def test_a_workbook_keeps_its_types_and_number_formats(tmp_path):
     assert cells[8].value > 0.9 and cells[12].value is False
     (row,) = read_csv(convert(tmp_path / "in.xlsx", ".csv", "--sheet", "Sheet"))
     assert (row["mrn"], row["seen"]) == ("00007", "2026-03-01")
+
+
+def test_codes_stored_as_numbers_keep_their_zeros(tmp_path):
+    run(FILES / "icd9_as_numbers.xlsx", "--column", "dx", "--model", "icd9cm", "-o", tmp_path / "out.jsonl")
+    rows = list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()))
+    assert column(rows, "dx") == column(rows, "ncl_code") == ["250.00", "493.90", "414.00", "403.90"]
+
+
+def test_number_formats(tmp_path):
+    cases = [
+        (250, "0.0", "250.0"),
+        (250, "0.00_);[Red](0.00)", "250.00"),
+        (1250.5, "#,##0.00", "1250.50"),
+        (8.4, "000.0#", "008.4"),
+        (8.45, "000.0#", "008.45"),
+        (58.6, '"V"00.00', "V58.60"),
+        (42, r"\M\R\N000000", "MRN000042"),
+        (12345678, r"000\-00\-0000", "012-34-5678"),
+        (42, "[$-409]00000;@", "00042"),
+        (250.01, "0.0", "250.01"),
+        (0.25, "0.00%", "0.25"),
+        (12.5, '"$"0.00', "12.5"),
+        (7, "0", "7"),
+    ]
+    book = openpyxl.Workbook()
+    book.active.append(["number", "dx"])
+    for row, (value, number_format, _) in enumerate(cases, 2):
+        book.active.cell(row, 1, value).number_format = number_format
+    book.save(tmp_path / "in.xlsx")
+    with open_table(tmp_path / "in.xlsx", ["dx"]) as table:
+        assert [as_text(row.cells[0]) for row in table] == [shown for *_, shown in cases]
+    assert json.loads(convert(tmp_path / "in.xlsx", ".jsonl").read_text().splitlines()[0])["number"] == 250
+
+
+def test_sparks_timestamps_come_back_unchanged(tmp_path):
+    run(FILES / "spark_dates.parquet", "--column", "dx", "-o", tmp_path / "out.csv")
+    assert column(read_csv(tmp_path / "out.csv"), "end") == ["9999-12-31 00:00:00"]
+    days = [datetime(9999, 12, 31, 23, 59, 59, 999_999), datetime(1, 1, 1), datetime(1931, 5, 6, 7, 8), None]
+    table = pa.table({"dx": ["ckd 5"] * 4, "end": days, "visits": [[{"on": day}] for day in days]})
+    key, spark = (
+        b"org.apache.spark.sql.parquet.row.metadata",
+        {"fields": [{"name": name} for name in table.column_names]},
+    )
+    with pq.ParquetWriter(
+        tmp_path / "in.parquet", table.schema, use_deprecated_int96_timestamps=True, store_schema=False
+    ) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata({key: json.dumps(spark)})
+    output = pq.ParquetFile(convert(tmp_path / "in.parquet", ".parquet"), coerce_int96_timestamp_unit="us")
+    assert output.read(table.column_names).to_pylist() == table.to_pylist()
+    assert output.schema.column(1).physical_type == "INT96"
+    assert column(json.loads(output.metadata.metadata[key])["fields"], "name") == output.schema_arrow.names
+
+
+def test_int96_keeps_its_nanoseconds(tmp_path):
+    table = pa.table({"dx": ["ckd 5"], "seen": pa.array([10**18 + 1], pa.timestamp("ns"))})
+    pq.write_table(table, tmp_path / "in.parquet", use_deprecated_int96_timestamps=True)
+    assert pq.read_table(convert(tmp_path / "in.parquet", ".parquet"))["seen"] == table["seen"]
 
 
 def test_json_lines_are_kept_as_they_came(tmp_path):

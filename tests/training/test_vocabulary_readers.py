@@ -1,4 +1,5 @@
 import tracemalloc
+from pathlib import Path
 
 import pytest
 
@@ -209,6 +210,15 @@ def test_claml(write, declared, encoding):
     assert ontology["E10.01"].ancestors == ("E10.0", "E10", "E10-E14", "IV")
     assert ontology["E13"].description == "Vitamin B12"
     assert synonyms(inputs) == {("Diabetes übergewichtig", "E11.9"), ("Diabetes Typ 2", "E11.9")}
+
+
+def test_claml_with_optional_modifiers_and_long_titles():
+    inputs = read_inputs(Path(__file__).with_name("optional_modifiers.claml.xml"))
+    answers = set(inputs.ontology._billable_codes())
+    assert {"S06.0", "S06.00", "S06.01", "T08", "T08.0", "T08.1"} <= answers and "S06" not in answers
+    assert inputs.ontology["C25.2"].description == "Malignant neoplasm: Tail of pancreas"
+    # Neither T31.9 nor D12.9 takes its category's name.
+    assert synonyms(inputs) == {("Commotio cerebri", "S06.0")}
 
 
 def test_claml_3_wraps_its_classification(write):

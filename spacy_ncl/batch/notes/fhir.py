@@ -1,13 +1,13 @@
 """Coded notes as FHIR R4 Condition resources.
 
-None has a category or an abatement, or is entered-in-error, so the invariants con-3, con-4 and con-5 hold.
+A problem-list item always has a clinical status (con-3). None has an abatement or is entered-in-error (con-4, con-5).
 """
 
 import json
 import re
 import uuid
-from collections.abc import Iterable, Iterator
-from typing import Any, TextIO
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TextIO
 from urllib.parse import quote
 
 from ...io.note_reader import Note
@@ -20,9 +20,27 @@ Resource = dict[str, Any]
 
 _SYSTEMS = {"icd10cm": "http://hl7.org/fhir/sid/icd-10-cm", "icd9cm": "http://hl7.org/fhir/sid/icd-9-cm"}
 _TERMINOLOGY = "http://terminology.hl7.org/CodeSystem/"
-_VERIFICATION = {"present": "confirmed", "historical": "confirmed", "uncertain": "unconfirmed", "negated": "refuted"}
+_US_CORE_CATEGORY = "http://hl7.org/fhir/us/core/CodeSystem/condition-category"
+# Never "confirmed": no person has verified what a program read.
+_VERIFICATION = {
+    "present": "unconfirmed",
+    "historical": "unconfirmed",
+    "uncertain": "provisional",
+    "negated": "refuted",
+}
 _ID = re.compile(r"[A-Za-z0-9.-]{1,64}")
 _ID_NAMESPACE = uuid.uuid5(uuid.NAMESPACE_URL, "urn:spacy-ncl:condition")
+
+
+class _Finding(NamedTuple):
+    """What one Condition says. `role` is set only for a code that the encounter reports."""
+
+    code: str
+    assertion: str
+    evidence: Sequence[tuple[int, int]]
+    confidence: float
+    needs_review: bool
+    role: str | None = None
 
 
 def write_condition_lines(notes: Iterable[CodedNote], stream: TextIO, bundle: Bundle) -> None:
@@ -47,8 +65,32 @@ def _conditions(notes: Iterable[CodedNote], bundle: Bundle) -> Iterator[Resource
         note_key = uuid.uuid5(_ID_NAMESPACE, json.dumps([note.id, note.patient_id, note.text]))
         if note_key.int not in written:
             written.add(note_key.int)
-            for code, mention in _deciding_mentions(coded, bundle).items():
-                yield _condition(str(uuid.uuid5(note_key, code)), code, mention, note, bundle)
+            for finding in _findings(coded, bundle):
+                yield _condition(str(uuid.uuid5(note_key, finding.code)), finding, note, bundle)
+
+
+def _findings(coded: CodedNote, bundle: Bundle, reported: Sequence[Any] = ()) -> list[_Finding]:
+    """The encounter's codes in the order of a claim, then the note's other codes in the order of the text."""
+    findings = {
+        each.code: _Finding(
+            each.code, _assertion_of(each.evidence, coded), each.evidence, each.confidence, each.needs_review, each.role
+        )
+        for each in reported
+    }
+    for code, mention in _deciding_mentions(coded, bundle).items():
+        link, evidence = mention.link, [(mention.start, mention.end)]
+        findings.setdefault(code, _Finding(code, mention.assertion, evidence, link.confidence, link.needs_review))
+    return [each for each in findings.values() if kind_of(each.code, bundle.ontology.system) is not Kind.FAMILY_HISTORY]
+
+
+def _assertion_of(evidence: Sequence[tuple[int, int]], coded: CodedNote) -> str:
+    """A reported code is affirmed, except that an inpatient's probable diagnosis is reported too."""
+    stated = {
+        mention.assertion
+        for mention in coded.mentions
+        if any(start < mention.end and mention.start < end for start, end in evidence)
+    }
+    return next((each for each in ("present", "uncertain", "historical") if each in stated), "present")
 
 
 def _deciding_mentions(coded: CodedNote, bundle: Bundle) -> dict[str, NoteMention]:
@@ -60,34 +102,43 @@ def _deciding_mentions(coded: CodedNote, bundle: Bundle) -> dict[str, NoteMentio
     }
     affirmed = [(code, mention) for mention, code in patient_codes(coded, bundle) if mention.assertion != "family"]
     deciding.update(sorted(affirmed, key=lambda pair: (pair[1].assertion == "present", pair[1].link.confidence)))
-    return {
-        code: mention
-        for code, mention in sorted(deciding.items(), key=lambda pair: pair[1].start)
-        if kind_of(code, bundle.ontology.system) is not Kind.FAMILY_HISTORY
-    }
+    return dict(sorted(deciding.items(), key=lambda pair: pair[1].start))
 
 
-def _condition(identity: str, code: str, mention: NoteMention, note: Note, bundle: Bundle) -> Resource:
-    ontology = bundle.ontology
+def _condition(identity: str, finding: _Finding, note: Note, bundle: Bundle) -> Resource:
+    ontology, code = bundle.ontology, finding.code
     coding = {
         "system": _SYSTEMS.get(ontology.system, f"urn:spacy-ncl:{quote(ontology.system, safe='')}"),
         "version": ontology.release,
         "code": code,
         "display": ontology[code].description,
     }
-    clinical = _clinical_status(mention.assertion, kind_of(code, ontology.system))
-    review = "; needs review" if mention.link.needs_review else ""
-    source = {"identifier": {"value": _string(note.id)}, "display": f"Characters {mention.start} to {mention.end}"}
+    clinical = _clinical_status(finding.assertion, kind_of(code, ontology.system))
+    role = f" as a {finding.role} code" if finding.role else ""
+    review = "; needs review" if finding.needs_review else ""
+    words = "; ".join(dict.fromkeys(_string(note.text[start:end]) for start, end in finding.evidence))
+    source = {"identifier": {"value": _string(note.id)}}
+    sources = [source | {"display": f"Characters {start} to {end}"} for start, end in finding.evidence]
     return {
         "resourceType": "Condition",
         "id": identity,
         **({"clinicalStatus": _concept("condition-clinical", clinical)} if clinical else {}),
-        "verificationStatus": _concept("condition-ver-status", _VERIFICATION[mention.assertion]),
-        "code": {"coding": [coding], "text": _string(mention.text)},
+        "verificationStatus": _concept("condition-ver-status", _VERIFICATION[finding.assertion]),
+        "category": [_category(finding, clinical)],
+        "code": {"coding": [coding], "text": words or coding["display"]},
         "subject": _subject(note),
-        "evidence": [{"detail": [source]}],
-        "note": [{"text": f"Coded automatically by spacy-ncl, confidence {mention.link.confidence:.2f}{review}."}],
+        "evidence": [{"detail": sources or [source]}],
+        "note": [{"text": f"Coded automatically by spacy-ncl{role}, confidence {finding.confidence:.2f}{review}."}],
     }
+
+
+def _category(finding: _Finding, clinical_status: str | None) -> Resource:
+    if finding.role:
+        return _concept("condition-category", "encounter-diagnosis")
+    if clinical_status:
+        return _concept("condition-category", "problem-list-item")
+    # A problem-list item would need a clinical status, which the note does not give.
+    return {"coding": [{"system": _US_CORE_CATEGORY, "code": "health-concern"}]}
 
 
 def _clinical_status(assertion: str, kind: Kind) -> str | None:

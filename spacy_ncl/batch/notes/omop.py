@@ -29,7 +29,7 @@ def write_note_nlp(notes: Iterable[CodedNote], stream: TextIO, guard: Callable[[
     writer = csv.writer(stream)
     writer.writerow(_COLUMNS)
     now, tool = datetime.now(), f"spacy-ncl {version('spacy-ncl')}"
-    mentions = ((note, mention) for note, mentions in _with_one_kind_of_id(notes) for mention in mentions)
+    mentions = ((coded.note, mention) for coded in _with_one_kind_of_id(notes) for mention in coded.mentions)
     for row_id, (note, mention) in enumerate(mentions, 1):
         snippet = " ".join(note.text[max(0, mention.start - _CONTEXT) : mention.end + _CONTEXT].split())
         writer.writerow(
@@ -42,7 +42,7 @@ def write_note_nlp(notes: Iterable[CodedNote], stream: TextIO, guard: Callable[[
                 guard(mention.text)[:_TEXT_WIDTH],
                 _NO_CONCEPT,
                 _NO_CONCEPT,
-                f"{tool}; {mention.link.system} {mention.link.release}",
+                f"{tool}; {mention.link.system} {mention.link.release}"[:_TEXT_WIDTH],
                 f"{now:%Y-%m-%d}",
                 f"{now:%Y-%m-%d %H:%M:%S}",
                 "Y" if mention.assertion in ("present", "historical") else "N",
@@ -72,7 +72,8 @@ def _with_one_kind_of_id(notes: Iterable[CodedNote]) -> Iterator[CodedNote]:
 def _modifiers(note: Note, mention: NoteMention) -> str:
     link = mention.link
     modifiers = {
-        "code": link.code or "",
+        # A code of a user's vocabulary may hold the comma that separates modifiers.
+        "code": quote(link.code or "", safe="/: "),
         "additional": "|".join(link.additional),
         "confidence": f"{link.confidence:.2f}",
         "needs_review": str(link.needs_review).lower(),

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ...errors import NclError
 from ...io.header import column_key
+from ...io.markup import plain_text
 from ...io.rows import Row, Table, as_text
 from ...mention import ENCOUNTERS, OLDEST, SEXES, Mention
 
@@ -56,6 +57,7 @@ class MentionReader:
             return None
         cell = row.cells[self._text]
         text = "; ".join(map(as_text, cell)) if isinstance(cell, list) else as_text(cell)
+        text = plain_text(text, f"Row {row.number} of {self._table.name}")
         return Mention(text, **{field: self._detail(row, field, place) for field, place in self._details.items()})
 
     def check(self, row: Row) -> None:

@@ -12,14 +12,15 @@ from ...io.encoding import read_text
 from .alias import Alias
 from .terminology import Definition, Terminology
 
-_SYNONYM_RUBRICS = ("preferredLong", "inclusion")
+_RESIDUAL_TITLES = Path(__file__).parent / "data" / "residual_titles.txt"
+_ICD_CATEGORY = re.compile(r"[A-Z]\d\d")
 _GROUPING_KINDS = ("chapter", "block")
 _ICD = re.compile(r"\b(?:ICD|CIM|CIE|CID)(?![a-z])", re.I)
 _LATIN_DECLARATION = re.compile(rb"<\?xml[^>]*encoding=.((?:iso-8859|windows)-\d+)", re.I)
 
 
 def read_claml(path: Path) -> Terminology:
-    """Only classes with nothing below them are answers. Modifiers are multiplied out into codes."""
+    """Modifiers are multiplied out into codes. A code with anything but optional ones below it is no answer."""
     root, lines = _parse(path)
     classifications = root.findall("Classification") or [root]
     if root.tag != "ClaML":
@@ -45,13 +46,19 @@ class _Classification:
         classes = root.findall("Class")
         self._classes = {_code(each): each for each in classes}
         self._has_children = {_code(parent) for each in classes for parent in each.findall("SuperClass")}
+        self._is_icd = bool(_ICD.search(self.terminology.name))
+        self._optional = {_code(each) for each in root.findall("Modifier") if _is_optional(each)}
+        # Each code's own label, without what a long title repeats from above it.
+        self._short_titles = {_code(each): self._title(each) for each in classes}
         for each in classes:
             self._add_class(each)
-        if _ICD.search(self.terminology.name):
+        if self._is_icd:
             self._redirect_to_residuals()
 
     def _add_class(self, element: Element) -> None:
-        code, title, line = _code(element), self._title(element), self._lines[element]
+        code, line = _code(element), self._lines[element]
+        # The short label of C25.2 is "Tail of pancreas", which names no disease.
+        title = next(filter(None, self._labels(element, ("preferredLong",))), self._title(element))
         for child in element.findall("SubClass"):
             if _code(child) not in self._classes:
                 raise NclError(
@@ -60,7 +67,7 @@ class _Classification:
                 )
         parents = tuple((_code(parent), self._lines[parent]) for parent in element.findall("SuperClass"))
         is_heading = code in self._has_children or element.get("kind") in _GROUPING_KINDS
-        self.terminology.synonyms += (Alias(text, code, "synonym") for text in self._labels(element, _SYNONYM_RUBRICS))
+        self.terminology.synonyms += (Alias(text, code, "synonym") for text in self._labels(element, ("inclusion",)))
         self._add(
             Definition(code, title, line, parents, is_heading), [] if is_heading else self._modified_by(element), ""
         )
@@ -68,16 +75,23 @@ class _Classification:
     def _add(self, entry: Definition, modified_by: Sequence[Element], preceding: str) -> None:
         """Adds an entry, and below it the codes that its modifiers make, one level for each."""
         values = list(self._values(modified_by[0], entry.code, preceding)) if modified_by else []
-        self.terminology.entries.append(entry._replace(is_heading=entry.is_heading or bool(values)))
+        needs_modifier = bool(values) and not (_is_optional(modified_by[0]) or _code(modified_by[0]) in self._optional)
+        self.terminology.entries.append(entry._replace(is_heading=entry.is_heading or needs_modifier))
         for value in values:
-            code = entry.code + (_code(value).lstrip(".") if "." in entry.code else _code(value))
+            code = self._extended(entry.code, _code(value))
             if code not in self._classes:
+                self._short_titles[code] = self._title(value)
                 child = Definition(
                     code, f"{entry.title}: {self._title(value)}", entry.line, ((entry.code, entry.line),)
                 )
                 inclusions = self._labels(value, ("inclusion",))
                 self.terminology.synonyms += (Alias(f"{entry.title}: {each}", code, "synonym") for each in inclusions)
                 self._add(child, modified_by[1:], f"{value.get('modifier')} {_code(value)}")
+
+    def _extended(self, code: str, ending: str) -> str:
+        if self._is_icd and _ICD_CATEGORY.fullmatch(code):
+            return f"{code}.{ending.lstrip('.')}"
+        return code + (ending.lstrip(".") if "." in code else ending)
 
     def _modified_by(self, element: Element) -> list[Element]:
         """A class has its ancestors' modifiers too, unless it or one in between excludes them."""
@@ -114,11 +128,12 @@ class _Classification:
                 yield value
 
     def _redirect_to_residuals(self) -> None:
-        """In the ICD, what is said of a category and no more is coded to its "unspecified" code, which ends in 9."""
-        codes = {entry.code for entry in self.terminology.entries}
+        """In the ICD, a category named alone is coded to its "unspecified" code. Not every code in 9 is one: T31.9."""
+        phrases = [line for line in _RESIDUAL_TITLES.read_text("utf8").splitlines() if not line.startswith("#")]
+        is_residual = re.compile(rf"\b(?:{'|'.join(map(re.escape, phrases))}|(?-i:NOS)\b)", re.I).search
         for entry in self.terminology.entries:
             residual = entry.code + ("9" if "." in entry.code else ".9")
-            if entry.is_heading and residual in codes:
+            if entry.is_heading and is_residual(self._short_titles.get(residual, "")):
                 self.terminology.redirects[entry.code] = residual
                 self.terminology.synonyms.append(Alias(entry.title, entry.code, "synonym"))
 
@@ -148,6 +163,11 @@ def _text(element: Element) -> str:
 
 def _code(element: Element) -> str:
     return element.get("code", "").strip()
+
+
+def _is_optional(element: Element) -> bool:
+    stated = [meta.get("value", "").lower() for meta in element.findall("Meta") if meta.get("name") == "usage"]
+    return "optional" in stated or element.get("optionalmodifier") == "true"
 
 
 def _position(modified_by: Element) -> int:
