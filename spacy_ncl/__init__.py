@@ -4,11 +4,13 @@ Only the names in `__all__` are public. Every module and subpackage is private.
 """
 
 from . import _moved  # noqa: F401
+from .encounter.result import Encounter
 from .errors import NclError
 from .link import Candidate, Link
 from .mention import Mention
 from .ontology.crosswalk import Equivalent
-from .pipeline import component as _component  # noqa: F401  (these two register the factories)
+from .pipeline import component as _component  # noqa: F401  (these register the factories)
+from .pipeline import encounter as _encounter  # noqa: F401
 from .pipeline import mentions as _mentions  # noqa: F401
 
-__all__ = ["Candidate", "Equivalent", "Link", "Mention", "NclError"]
+__all__ = ["Candidate", "Encounter", "Equivalent", "Link", "Mention", "NclError"]

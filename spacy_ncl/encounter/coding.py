@@ -1,0 +1,161 @@
+"""Runs the rules over notes, in order, and writes out each one's codes."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+
+from ..link import Link
+from ..mention import Mention
+from ..model.bundle import Bundle
+from . import instructions
+from .chapters import drugs, infections, injuries, neoplasms, pregnancy, status, strokes, substances
+from .claim import Claim, Linking, Problem, Standing
+from .combinations import combine
+from .confidence import REPORT_FROM, REVIEW_BELOW, confidence_of
+from .details import gather_details
+from .note import INPATIENT, Note
+from .result import Encounter, LeftOut, ReportedCode
+from .selection import reason_left_out, select_problems
+from .statements import find_statements
+from .symptoms import drop_integral_symptoms
+from .tables import rows_for
+from .wording import read_statements_whole
+
+_RULES = [
+    infections.apply,
+    neoplasms.apply,
+    substances.apply,
+    strokes.apply,
+    combine,
+    injuries.apply,
+    drugs.apply,
+    drop_integral_symptoms,
+    pregnancy.apply,
+    status.apply,
+    instructions.resolve_excludes1,
+    instructions.sequence_by_notes,
+]
+_NOTICE = (
+    "The diagnoses were found, gathered and selected. Combination codes, the chapter rules and the order of a claim "
+    "were not applied, as they are written for ICD-10-CM."
+)
+
+
+def code_encounters(
+    notes: Sequence[Note], bundle: Bundle, link: Callable[[Iterable[Mention]], Iterator[Link]]
+) -> list[Claim]:
+    claims = [Claim(note, bundle) for note in notes]
+    steps = [_steps(claim) for claim in claims]
+    waiting = [(each, next(each)) for each in steps]
+    while waiting:
+        links = link([mention for _, mentions in waiting for mention in mentions])
+        asked, waiting = waiting, []
+        for each, mentions in asked:
+            with suppress(StopIteration):
+                waiting.append((each, each.send(list(islice(links, len(mentions))))))
+    return claims
+
+
+def _steps(claim: Claim) -> Linking:
+    statements = find_statements(claim.note)
+    yield from read_statements_whole(claim, statements)
+    select_problems(claim, statements)
+    if claim.is_icd10cm:
+        status.add_listed(claim)
+    yield from gather_details(claim)
+    if not claim.is_icd10cm:
+        drop_integral_symptoms(claim)
+        return
+    status.add_circumstances(claim)
+    for rule in _RULES:
+        rule(claim)
+    for problem in claim:
+        for row in rows_for("queries", "codes", problem.code) if problem.standing < Standing.LISTED else ():
+            claim.ask(row["question"], [problem], "I.B.2")
+
+
+def in_claim_order(claim: Claim) -> list[tuple[Problem, str]]:
+    """The problems, each with its role."""
+    followers: dict[Problem | None, list[Problem]] = {}
+    for problem in sorted(claim, key=lambda each: _sort_key(claim, each)):
+        before = problem.follows if problem.follows and claim.holds(problem.follows) else None
+        followers.setdefault(before, []).append(problem)
+    ordered: list[Problem] = []
+    waiting = followers.get(None, [])[::-1]
+    while waiting:
+        ordered.append(waiting.pop())
+        waiting += followers.get(ordered[-1], [])[::-1]
+    return [
+        (each, "primary" if at == 0 else "supplementary" if _is_supplementary(claim, each) else "secondary")
+        for at, each in enumerate(ordered)
+    ]
+
+
+def _is_supplementary(claim: Claim, problem: Problem) -> bool:
+    return problem.standing is Standing.LISTED or claim.is_in("supplementary", problem.code)
+
+
+def _sort_key(claim: Claim, problem: Problem) -> tuple[object, ...]:
+    code = problem.code
+    never_first = claim.is_in("never_first", code)
+    supplementary = _is_supplementary(claim, problem)
+    return (
+        not problem.leads,
+        supplementary or never_first,
+        never_first and supplementary,
+        supplementary,
+        problem.position,
+    )
+
+
+def encounter_of(claim: Claim) -> Encounter:
+    note, ontology = claim.note, claim.ontology
+    confidences = {problem: confidence_of(claim, problem) for problem in claim}
+    best = max(
+        (each for each in claim if not _is_supplementary(claim, each)), key=confidences.__getitem__, default=None
+    )
+    for problem in claim:
+        if confidences[problem] < REPORT_FROM and problem is not best:
+            claim.drop(problem, "The note gives too little support for reporting it.", "IV.J")
+    if all(claim.is_in("never_first", each.code) for each in claim):
+        for problem in claim:
+            claim.drop(problem, "It cannot be reported without a condition to go with it.", "I.C.20.a.6")
+    ordered = in_claim_order(claim)
+    first_listed = ["II" if note.setting == INPATIENT else "IV.G"]
+    codes = []
+    for problem, role in ordered:
+        confidence = confidences[problem]
+        codes.append(
+            ReportedCode(
+                code=problem.code,
+                description=claim.title(problem.code),
+                role=role,
+                confidence=confidence,
+                needs_review=confidence < REVIEW_BELOW or "contradicted" in problem.marks,
+                evidence=tuple(sorted(set(problem.evidence))),
+                rules=tuple(dict.fromkeys(first_listed * (role == "primary") + problem.rules)),
+            )
+        )
+    used = {span for problem, _ in ordered for span in problem.spans}
+    left_out = [
+        LeftOut(
+            text=note.text[span.start : span.end],
+            start=span.start,
+            end=span.end,
+            code=span.link.code,
+            description=str(span.link.description),
+            **dict(zip(("reason", "rule"), reason_left_out(claim, span), strict=True)),
+        )
+        for span in note.spans
+        if span.link.code and span not in used
+    ]
+    return Encounter(
+        system=ontology.system,
+        release=ontology.release,
+        setting=note.setting,
+        kind=note.kind,
+        notice=None if claim.is_icd10cm else _NOTICE,
+        codes=tuple(codes),
+        left_out=tuple(left_out),
+        queries=tuple(claim.open_queries()),
+    )

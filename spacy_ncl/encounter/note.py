@@ -1,0 +1,206 @@
+"""A note as the coding rules see it: its kind and setting, its patient, its mentions and its telling phrases."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..context.reading import Reading
+from ..context.sections import DIAGNOSES
+from ..link import Link
+from ..mention import OLDEST
+from ..model.bundle import Bundle
+from .phrases import WORD, Hit, find_phrases
+from .result import Place
+from .titles import meanings
+
+SETTINGS = OUTPATIENT, INPATIENT = "outpatient", "inpatient"
+ASSESSMENTS = DIAGNOSES | {"assessment", "impression"}
+REASONS = frozenset(["chief_complaint", "indication", "procedure", "preoperative_diagnosis", "admission_diagnosis"])
+# What stands here is about somebody else, or has not happened.
+NOT_THE_PATIENTS = frozenset(["family_history", "differential_diagnosis", "instructions"])
+_NO_DETAILS = NOT_THE_PATIENTS | {"past_surgical_history", "allergies", "medications", "review_of_systems", "plan"}
+_MOST_USES = 12
+_OF_A_VISIT = frozenset(["chief_complaint", "review_of_systems", "past_medical_history", "assessment", "plan"])
+_AGE = re.compile(
+    r"(?<![\d.])(\d{1,3})[\s-]*(?:(month|mo|week|wk|day)s?[\s-]+old|(?:years?|yrs?)[\s-]+old|y[/.]?o\b)", re.I
+)
+_IN_YEARS = {"": 1, "m": 12, "w": 52, "d": 365}
+# The title and the first sentence or two.
+_TITLE, _OPENING = 90, 200
+
+
+@dataclass(eq=False)
+class CodedSpan:
+    """A mention in its place. `words` are those that were linked, without any "history of"."""
+
+    start: int
+    end: int
+    words: str
+    link: Link
+    section: str | None = None
+    sentence: int = 0
+
+    @property
+    def assertion(self) -> str:
+        return self.link.assertion or "present"
+
+    @property
+    def is_affirmed(self) -> bool:
+        return self.assertion in ("present", "historical")
+
+
+class Note:
+    def __init__(self, reading: Reading, spans: Sequence[CodedSpan], setting: str | None) -> None:
+        """A `setting` of None is guessed."""
+        self.reading, self.text, self.sentences = reading, reading.text, reading.sentences
+        self.spans = sorted(spans, key=lambda span: span.start)
+        self._span_starts = [span.start for span in self.spans]
+        self._sentence_starts = [sentence.start for sentence in self.sentences]
+        for span in self.spans:
+            span.section, span.sentence = self.section_at(span.start), self.sentence_at(span.start)
+        self._words = [list(WORD.finditer(self.text, each.start, each.end)) for each in self.sentences]
+        self._hits = find_phrases(self._words)
+        # A title may be a heading, and so no sentence.
+        self._title = find_phrases([list(WORD.finditer(self.text, 0, _TITLE))])
+        self._by_stem: dict[str, list[tuple[int, int]]] | None = None
+        self.section_kinds = {section.kind for section in reading.sections}
+        self.kind = self._guess_kind()
+        self.setting = setting or self._guess_setting()
+        # II.H and III.C speak of the diagnoses at discharge. A user who names the setting is taken to mean those.
+        self.codes_uncertain = self.setting == INPATIENT and (self.kind == "discharge" or setting is not None)
+
+    def section_at(self, offset: int) -> str | None:
+        section = self.reading.section_at(offset)
+        return section.kind if section else None
+
+    def sentence_at(self, offset: int) -> int:
+        return max(bisect_right(self._sentence_starts, offset) - 1, 0)
+
+    def sentence_place(self, number: int) -> Place:
+        return self.sentences[number][:2] if self.sentences else (0, 0)
+
+    def spans_in(self, start: int, end: int) -> list[CodedSpan]:
+        return self.spans[bisect_left(self._span_starts, start) : bisect_left(self._span_starts, end)]
+
+    def hits(self, topic: str, start: int = 0, end: int | None = None) -> list[Hit]:
+        """Those of a table or a cue that start between two offsets."""
+        hits = self._hits.get(topic, [])
+        if end is None or not hits:
+            return hits
+        return hits[bisect_left(hits, (start,)) : bisect_left(hits, (end,))]
+
+    def hits_beside(self, topic: str, sentence: int) -> list[Hit]:
+        return self.hits(topic, *self.sentence_place(sentence))
+
+    def affirmed(self, topic: str, start: int = 0, end: int | None = None) -> Iterator[Hit]:
+        """The hits that are said of the patient, and neither denied nor doubted."""
+        return (hit for hit in self.hits(topic, start, end) if self.assertion_of(hit) in ("present", "historical"))
+
+    def assertion_of(self, hit: Hit) -> str:
+        return self.assertion_at(hit.start, hit.end)
+
+    def put_span(self, span: CodedSpan, instead_of: Sequence[CodedSpan]) -> None:
+        for each in instead_of:
+            at = self.spans.index(each, bisect_left(self._span_starts, each.start))
+            del self.spans[at], self._span_starts[at]
+        span.section, span.sentence = self.section_at(span.start), self.sentence_at(span.start)
+        at = bisect_left(self._span_starts, span.start)
+        self.spans.insert(at, span)
+        self._span_starts.insert(at, span.start)
+
+    def stems_in(self, bundle: Bundle, start: int, end: int, without: Sequence[CodedSpan] = ()) -> frozenset[str]:
+        """What the words of a stretch support, apart from those of some mentions and those after "no" or "likely"."""
+        cut = [
+            hit.start
+            for cue in ("denial", *["hedge"] * (not self.codes_uncertain))
+            for hit in self.hits(cue, start, end)
+        ]
+        words = WORD.finditer(self.text, start, min([end, *cut]))
+        kept = (word for word in words if not any(span.start <= word.start() < span.end for span in without))
+        return frozenset().union(*(meanings(bundle, word[0].lower()) for word in kept))
+
+    def around(self, bundle: Bundle, stems: Set[str], reach: int) -> list[Place]:
+        """The few words around each affirmed word that has one of some stems."""
+        if self._by_stem is None:
+            self._by_stem = defaultdict(list)
+            for number, words in enumerate(self._words):
+                if self.sentences[number].section not in _NO_DETAILS:
+                    for at, word in enumerate(words):
+                        for stem in meanings(bundle, word[0].lower()):
+                            self._by_stem[stem].append((number, at))
+        places = []
+        for number, at in sorted({each for stem in stems for each in self._by_stem.get(stem, [])[:_MOST_USES]}):
+            words = self._words[number]
+            if self.assertion_at(*words[at].span()) == "present":
+                places.append((words[max(at - reach, 0)].start(), words[min(at + reach, len(words) - 1)].end()))
+        return places
+
+    def assertion_at(self, start: int, end: int) -> str:
+        sentence = self.sentences[self.sentence_at(start)]
+        if sentence.section in NOT_THE_PATIENTS:
+            return "hypothetical"
+        before = self.text[sentence.start : start].lower()
+        if re.search(
+            r"\b(no|not|denies|never|without|negative|declin\w+|if|risks?|mother|father|dad|mom|will|consider)\b",
+            before[-50:],
+        ):
+            return "negated"
+        return "present"
+
+    def is_reason(self, offset: int) -> bool:
+        """True where a note says why the patient came."""
+        section = self.section_at(offset)
+        return section in REASONS or section is None and offset < _OPENING or self.sentence_at(offset) == self._lead
+
+    @cached_property
+    def _lead(self) -> int:
+        """The first sentence of the history."""
+        return next((at for at, each in enumerate(self.sentences) if each.section == "history_of_present_illness"), -1)
+
+    @cached_property
+    def age(self) -> float | None:
+        for match in _AGE.finditer(self.text):
+            if self.section_at(match.start()) not in ("family_history", "social_history", "family_and_social_history"):
+                age = int(match[1]) / _IN_YEARS[(match[2] or "").lower()[:1]]
+                return age if age <= OLDEST else None
+        return None
+
+    @cached_property
+    def sex(self) -> str | None:
+        male, female = len(self.hits("male")), len(self.hits("female"))
+        return "male" if male > 2 * female else "female" if female > 2 * male else None
+
+    @property
+    def is_emergency(self) -> bool:
+        return bool(self.hits("emergency") or self._title["emergency"])
+
+    def _guess_kind(self) -> str:
+        kinds = self.section_kinds
+        title = self._title
+        if (
+            kinds & {"discharge_diagnosis", "principal_diagnosis"}
+            or title["discharge_summary"]
+            or self.hits("discharge_summary")
+        ):
+            return "visit" if title["emergency"] else "discharge"
+        if "hospital_course" in kinds and kinds & {"admission_diagnosis", "final_diagnosis"}:
+            return "discharge"
+        if kinds & {"preoperative_diagnosis", "postoperative_diagnosis"}:
+            return "operative"
+        if kinds & {"gross_description", "microscopic_description"} or title["pathology"]:
+            return "pathology"
+        is_visit = kinds & _OF_A_VISIT
+        if not is_visit and "impression" in kinds and (title["imaging"] or kinds & {"technique", "comparison"}):
+            return "imaging"
+        if is_visit or "history_of_present_illness" in kinds and "procedure_description" not in kinds:
+            return "visit"
+        return "operative" if kinds & {"procedure", "procedure_description"} else "visit"
+
+    def _guess_setting(self) -> str:
+        is_admitted = (
+            self.kind == "visit" and not self.is_emergency and (self.hits("inpatient") or self._title["inpatient"])
+        )
+        return INPATIENT if self.kind == "discharge" or is_admitted else OUTPATIENT

@@ -1,0 +1,181 @@
+"""Which mentions are problems of this encounter: what was assessed, treated or affected care."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from .claim import Claim, Problem, Standing
+from .note import ASSESSMENTS, INPATIENT, REASONS, CodedSpan
+from .phrases import WORD
+from .statements import Statement
+from .tables import codes, rows_for
+
+_BY_ASSERTION = {
+    "negated": ("The note denies it.", "IV.J"),
+    "hypothetical": ("It is a risk or a precaution, and has not happened.", "IV.J"),
+    "family": ("It is a relative's condition.", "I.C.21.c.4"),
+    "uncertain": ("It is uncertain, and only an inpatient's diagnosis at discharge is coded so.", "IV.H"),
+}
+_BY_SECTION = {
+    "allergies": ("It is an allergy or a reaction to one, and was not treated.", "IV.J"),
+    "medications": ("It is only the reason for a drug.", "IV.J"),
+    "review_of_systems": ("It is only in the review of systems.", "IV.J"),
+    "preoperative_diagnosis": ("The postoperative diagnosis replaces it.", "IV.N"),
+    "admission_diagnosis": ("The diagnoses at discharge replace it.", "II"),
+    **dict.fromkeys(
+        ["physical_exam", "vitals", "results", "findings", "procedure_description", "microscopic_description"],
+        ("It is a finding that the clinician did not assess.", "III.B"),
+    ),
+}
+_NARRATIVE = (None, "history_of_present_illness", "hospital_course", "medical_decision_making", "plan", "other")
+_MOST_COMPLAINTS = 3
+
+
+def select_problems(claim: Claim, statements: Sequence[Statement]) -> None:
+    note = claim.note
+    has_list = any(
+        each.is_terse and any(span.link.code for span in note.spans_in(each.start, each.end)) for each in statements
+    )
+    for statement in statements:
+        _select_stated(claim, statement, has_list)
+    if not _has_problem(claim):
+        _select_without_assessment(claim)
+    else:
+        _select_complaints_behind_doubts(claim, statements)
+
+
+def reason_left_out(claim: Claim, span: CodedSpan) -> tuple[str, str]:
+    """Why a mention is not reported, and the rule."""
+    assert span.link.code is not None
+    is_inpatient = claim.note.setting == INPATIENT
+    if span in claim.reasons:
+        return claim.reasons[span]
+    if span.assertion in _BY_ASSERTION and not (span.assertion == "uncertain" and claim.note.codes_uncertain):
+        reason, rule = _BY_ASSERTION[span.assertion]
+    elif span.section in _BY_SECTION:
+        reason, rule = _BY_SECTION[span.section]
+    elif span.assertion == "historical":
+        reason, rule = "It is in the past, and does not bear on this encounter.", "III.A" if is_inpatient else "IV.J"
+    elif claim.is_in("symptom", span.link.code):
+        reason, rule = "It is a symptom that the clinician did not give as a problem of its own.", "I.B.4"
+    else:
+        reason, rule = "It is mentioned, but not among the diagnoses that were assessed.", "IV.J"
+    return reason, "III" if is_inpatient and rule == "IV.J" else rule
+
+
+def problem_of(claim: Claim, span: CodedSpan, standing: Standing, statement: Statement | None = None) -> Problem:
+    assert span.link.code is not None
+    place = claim.note.sentence_place(span.sentence)
+    is_inpatient = claim.note.setting == INPATIENT
+    rule = (
+        "I.B.4"
+        if standing is Standing.REASON and claim.is_in("symptom", span.link.code)
+        else "III"
+        if is_inpatient
+        else "IV.J"
+    )
+    return Problem(
+        span.link.code,
+        standing,
+        (statement.rank if statement else 20 + standing, span.start),
+        span.link.confidence,
+        [span],
+        [(span.start, span.end)],
+        [rule, "III.C"] if span.assertion == "uncertain" else [rule],
+        span.words,
+        span.link,
+        (statement.start, statement.end) if statement else place,
+        statement.passage if statement else place,
+    )
+
+
+def _select_stated(claim: Claim, statement: Statement, has_list: bool) -> None:
+    note = claim.note
+    spans = [span for span in note.spans_in(statement.start, statement.end) if span.link.code]
+    for at, span in enumerate(spans):
+        code = span.link.code
+        assert code is not None
+        if not (span.is_affirmed or span.assertion == "uncertain" and note.codes_uncertain):
+            if span.assertion == "family" and statement.is_terse and claim.is_in("supplementary", code):
+                claim.add(problem_of(claim, span, Standing.LISTED, statement))
+            continue
+        # "Anemia due to chemotherapy" is no encounter for it.
+        if (
+            code[0] == "Z"
+            and claim.is_icd10cm
+            and not claim.is_in("supplementary", code)
+            and (at or not statement.is_terse)
+        ):
+            continue
+        if statement.is_terse:
+            problem = problem_of(claim, span, Standing.STATED, statement)
+            problem.marks |= {"later"} if at else set()
+            claim.add(problem)
+        elif _opens_topic(claim, statement, span):
+            claim.add(problem_of(claim, span, Standing.ASSESSED, statement)).marks.add("topic")
+        elif span.assertion != "historical" and not claim.is_in("vague", code) and (statement.is_item or not has_list):
+            claim.add(problem_of(claim, span, Standing.ASSESSED, statement))
+
+
+def _opens_topic(claim: Claim, statement: Statement, span: CodedSpan) -> bool:
+    """As in "For her asthma, ..." and "His asthma is stable"."""
+    lead = WORD.findall(claim.note.text[statement.start : span.start].lower())
+    return (
+        lead in (["his"], ["her"]) or len(lead) <= 5 and bool(claim.note.hits("addressed", statement.start, span.start))
+    )
+
+
+def _has_problem(claim: Claim) -> bool:
+    return any(each.standing < Standing.LISTED and not claim.is_in("supplementary", each.code) for each in claim)
+
+
+def _current(claim: Claim, spans: Iterable[CodedSpan]) -> list[CodedSpan]:
+    return [
+        span
+        for span in spans
+        if span.link.code
+        and span.assertion == "present"
+        and not claim.is_in("vague", span.link.code)
+        and not claim.is_in("supplementary", span.link.code)
+    ]
+
+
+def _select_without_assessment(claim: Claim) -> None:
+    """The reason for the visit, or else the conditions that the narrative dwells on, or else its first symptoms."""
+    note = claim.note
+    current = _current(claim, note.spans)
+    reasons = [span for span in current if span.section in REASONS]
+    narrated = [span for span in current if span.section in _NARRATIVE]
+    if not reasons and note.kind in ("operative", "imaging", "pathology"):
+        narrated = [span for span in current if span.section == "findings"] or narrated
+    counts = Counter(span.link.code for span in current)
+    conditions = [span for span in narrated if not claim.is_in("symptom", str(span.link.code))]
+    has_assessment = any(span.section in ASSESSMENTS for span in note.spans)
+    if not has_assessment or not reasons:
+        for span in conditions:
+            if (
+                not has_assessment
+                and (not reasons or counts[span.link.code] > 1 or span.section == "plan")
+                or note.is_reason(span.start)
+            ):
+                claim.add(problem_of(claim, span, Standing.NARRATED))
+    complaints = reasons or [span for span in narrated if span.sentence == narrated[0].sentence]
+    for span in complaints[:_MOST_COMPLAINTS]:
+        claim.add(problem_of(claim, span, Standing.REASON))
+
+
+def _select_complaints_behind_doubts(claim: Claim, statements: Sequence[Statement]) -> None:
+    """Where a problem is only suspected, the complaint that raised the suspicion is coded (IV.H)."""
+    note = claim.note
+    if note.codes_uncertain or not claim.is_icd10cm:
+        return
+    complaints = _current(claim, (span for span in note.spans if note.is_reason(span.start)))
+    for statement in statements:
+        spans = note.spans_in(statement.start, statement.end)
+        if not spans or not statement.is_terse or spans[0].assertion != "uncertain" or not spans[0].link.code:
+            continue
+        for span in [*complaints[:10], *_current(claim, note.spans_in(*statement.passage))]:
+            rows = rows_for("symptoms", "symptoms", str(span.link.code))
+            if any(codes(row["part_of"])[spans[0].link.code] for row in rows):
+                problem = problem_of(claim, span, Standing.REASON)
+                problem.position = statement.rank, statement.start
+                claim.add(problem).rules.append("IV.H")

@@ -1,0 +1,156 @@
+"""Where a note states its diagnoses, which depends on its kind."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..context.reading import Item, Section
+from ..context.sections import DIAGNOSES
+from .note import Note
+from .phrases import WORD
+from .result import Place
+
+# For each kind of note, the first group of sections that it has is read, in the order given.
+_SECTIONS: dict[str, list[tuple[str, ...]]] = {
+    "operative": [
+        ("postoperative_diagnosis", "final_diagnosis", "diagnosis", "impression", "assessment"),
+        ("preoperative_diagnosis",),
+    ],
+    "discharge": [
+        ("principal_diagnosis", "discharge_diagnosis", "final_diagnosis", "diagnosis", "secondary_diagnosis"),
+        ("assessment", "impression"),
+        ("admission_diagnosis", "hospital_course"),
+    ],
+    "pathology": [("final_diagnosis", "diagnosis", "impression")],
+    "imaging": [("impression", "diagnosis", "final_diagnosis")],
+    "visit": [
+        (
+            *("principal_diagnosis", "final_diagnosis", "discharge_diagnosis", "assessment", "impression"),
+            *("diagnosis", "secondary_diagnosis", "admission_diagnosis"),
+        ),
+        ("medical_decision_making", "hospital_course"),
+        ("problem_list",),
+    ],
+}
+_LONGEST_NAME = 30
+# What follows these is said about a problem, and is no part of its name.
+_COMMENT = re.compile(r"\s[-–—]+\s|--|:|;\s")
+
+
+class Statement(NamedTuple):
+    """A sentence that gives diagnoses. A terse one is a list's item, such as "Hypertension, controlled"."""
+
+    start: int
+    end: int
+    # All that is said under it.
+    passage: Place
+    is_terse: bool
+    # Whether it has a number or a bullet, or stands where only diagnoses do.
+    is_item: bool
+    rank: int
+
+
+def find_statements(note: Note) -> list[Statement]:
+    sections = _diagnosis_sections(note)
+    statements = [each for rank, section in sections for each in _statements(note, section, rank)]
+    if note.kind == "visit":
+        last = max((rank for rank, _ in sections), default=0)
+        plans = (each for each in note.reading.sections if each.kind == "plan")
+        statements += [each for plan in plans for each in _statements(note, plan, last + 1) if _names_topic(note, each)]
+    return statements
+
+
+def _diagnosis_sections(note: Note) -> list[tuple[int, Section]]:
+    sections = [each for each in note.reading.sections if not _is_quoted_report(note, each)]
+    for kinds in _SECTIONS[note.kind]:
+        found = [(rank, each) for rank, kind in enumerate(kinds) for each in sections if each.kind == kind]
+        if any(note.hits("same", each.start, each.end) for _, each in found if each.kind == "postoperative_diagnosis"):
+            found = [(-1, each) for each in sections if each.kind == "preoperative_diagnosis"] + found
+        if found:
+            return found
+    return []
+
+
+def _is_quoted_report(note: Note, section: Section) -> bool:
+    """True for the impression of a test, within a note that has an assessment of its own."""
+    if section.kind != "impression" or "assessment" not in note.section_kinds:
+        return False
+    return note.section_at(section.start - 1) in ("results", "findings")
+
+
+def _statements(note: Note, section: Section, rank: int) -> Iterator[Statement]:
+    items = list(_items(note, section))
+    heads = {each.head[0]: each for each in items if each.marker}
+    unmarked = {each.head[0] for each in items if not each.marker}
+    first, last = note.sentence_at(section.start), note.sentence_at(section.end)
+    sentences = [each for each in note.sentences[first : last + 1] if section.start <= each.start < section.end]
+    found: list[Statement] = []
+    item_end = 0
+    for sentence in sentences:
+        start, end = sentence[:2]
+        name_end = _name_end(note, start, end)
+        item = heads.get(start)
+        if item is None and start < item_end:
+            continue
+        is_terse = _is_terse(note, start, name_end, is_marked=item is not None)
+        is_item = item is not None or section.kind in DIAGNOSES or start in unmarked and is_terse
+        found.append(
+            Statement(start, name_end if is_terse else end, (start, item.end if item else end), is_terse, is_item, rank)
+        )
+        if item is not None and (note.spans_in(start, name_end) or is_terse and not _is_label(note, item)):
+            item_end = max(item_end, item.end)
+    # A name without a marker governs the prose that follows it.
+    passage_end = section.end
+    for at in reversed(range(len(found))):
+        statement = found[at]
+        if statement.is_terse and note.spans_in(statement.start, statement.end):
+            found[at] = statement._replace(passage=(statement.start, passage_end))
+            passage_end = statement.start
+    yield from found
+
+
+def _items(note: Note, section: Section) -> Iterator[Item]:
+    for item in note.reading.items:
+        if section.start <= item.start < section.end:
+            yield item
+            is_name = _is_terse(note, item.head[0], _name_end(note, *item.head), is_marked=bool(item.marker))
+            if not is_name or _is_label(note, item):
+                yield from item.children
+            elif not item.marker and item.children:
+                yield replace(item, marker="-")
+
+
+def _is_label(note: Note, item: Item) -> bool:
+    """True for "Cardiac:" or "Colon, biopsy:" over its diagnoses."""
+    return note.text[item.head[1] - 1] == ":" and not note.spans_in(*item.head) or note.kind == "pathology"
+
+
+def _name_end(note: Note, start: int, end: int) -> int:
+    """A label, as in "Cardiac: atrial fibrillation", does not end the name."""
+    for comment in _COMMENT.finditer(note.text, start, end):
+        if any(span.end <= comment.start() for span in note.spans_in(start, comment.start())):
+            return comment.start()
+    return end
+
+
+def _is_terse(note: Note, start: int, end: int, *, is_marked: bool) -> bool:
+    spans = note.spans_in(start, end)
+    lead = spans[0].start if spans else end
+    clause = note.text.find(",", spans[0].end, end) if spans and not is_marked else lead
+    if (
+        note.hits("prose", start, end if clause < 0 else clause)
+        or note.hits("addressed", start, start + 1)
+        or any(hit.start == start != lead for hit in note.hits("order", start, end))
+    ):
+        return False
+    return len(WORD.findall(note.text, start, end)) <= _LONGEST_NAME and len(WORD.findall(note.text, start, lead)) <= 12
+
+
+def _names_topic(note: Note, statement: Statement) -> bool:
+    """True for a sentence of a plan that opens with its problem: "Asthma: refill", "For her asthma, refill"."""
+    spans = note.spans_in(statement.start, statement.end)
+    if not spans:
+        return False
+    lead = WORD.findall(note.text, statement.start, spans[0].start)
+    return not lead or len(lead) <= 5 and bool(note.hits("addressed", statement.start, spans[0].start))

@@ -1,0 +1,68 @@
+"""The data files of the coding rules, and the way that they name codes."""
+
+import csv
+import re
+from functools import cache
+from pathlib import Path
+
+from ..ontology.codes import CodeRange, bare, dotted
+
+_FOLDER = Path(__file__).parent / "data"
+Row = dict[str, str]
+
+
+@cache
+def table(name: str) -> list[Row]:
+    lines = (_FOLDER / f"{name}.tsv").read_text("utf8").splitlines()
+    return list(csv.DictReader((line for line in lines if not line.startswith("#")), delimiter="\t", restval=""))
+
+
+class Codes(dict[str, bool]):
+    """ICD-10-CM codes as the tables write them, such as "E08-E13 N30._1 K25-K28/9 !E11.9". Ask with `[code]`.
+
+    A code stands for all below it, and _ for any character. After a slash comes what must follow the category.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._included = [_term(each) for each in text.split() if not each.startswith("!")]
+        self._excluded = [_term(each[1:]) for each in text.split() if each.startswith("!")]
+
+    def __missing__(self, code: str) -> bool:
+        spelling = bare(code)
+        included, excluded = (
+            any(codes.holds(spelling) and re.match(shape, spelling) for codes, shape in terms)
+            for terms in (self._included, self._excluded)
+        )
+        return self.setdefault(code, included and not excluded)
+
+
+def _term(text: str) -> tuple[CodeRange, str]:
+    codes, slash, ending = text.partition("/")
+    if slash:
+        return CodeRange.parse(codes), "..." + ending.replace("_", ".")
+    stem, wildcard, _ = codes.partition("_")
+    return CodeRange.parse(stem), bare(codes).replace("_", ".") if wildcard else ""
+
+
+@cache
+def codes(text: str) -> Codes:
+    return Codes(text)
+
+
+@cache
+def group(name: str) -> Codes:
+    return next(Codes(row["codes"]) for row in table("groups") if row["group"] == name)
+
+
+@cache
+def rows_for(name: str, column: str, code: str) -> list[Row]:
+    """The rows of a table whose `column` holds a code."""
+    return [row for row in table(name) if codes(row[column])[code]]
+
+
+def fill(template: str, first: str, second: str) -> str:
+    """The code of a template in which _ copies a character of `first`, and ? one of `second`."""
+    sources = {"_": bare(first), "?": bare(second)}
+    return dotted(
+        "".join(sources[each][at : at + 1] if each in sources else each for at, each in enumerate(bare(template)))
+    )
