@@ -161,13 +161,17 @@ def read_records(
             taken.append(line)
             yield _standard_quotes(line, delimiter, continues_cell=len(taken) > 1) + "\n"
 
-    while True:
+    while (first := unread.popleft() if unread else next(source, None)) is not None:
+        # Most lines have no quote, and a reader for each would double the time.
+        if '"' not in first:
+            yield number, first.split(delimiter)
+            number += 1
+            continue
+        unread.appendleft(first)
         try:
-            cells = next(csv.reader(record_lines(), delimiter=delimiter, strict=True)) or [""]
+            cells = next(csv.reader(record_lines(), delimiter=delimiter, strict=True))
             if len(taken) > 1 and width and _swallows_rows(cells, taken, delimiter, width):
                 raise csv.Error
-        except StopIteration:
-            return
         except csv.Error:
             # Tab-separated files are often written with no quoting at all.
             if width and delimiter not in ("\t", NO_DELIMITER):
