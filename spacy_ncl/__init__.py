@@ -7,10 +7,11 @@ from . import _moved  # noqa: F401
 from .encounter.result import Encounter
 from .errors import NclError
 from .link import Candidate, Link
+from .linking.check import CodeCheck
 from .mention import Mention
 from .ontology.crosswalk import Equivalent
 from .pipeline import component as _component  # noqa: F401  (these register the factories)
 from .pipeline import encounter as _encounter  # noqa: F401
 from .pipeline import mentions as _mentions  # noqa: F401
 
-__all__ = ["Candidate", "Encounter", "Equivalent", "Link", "Mention", "NclError"]
+__all__ = ["Candidate", "CodeCheck", "Encounter", "Equivalent", "Link", "Mention", "NclError"]

@@ -6,16 +6,19 @@ import typer
 
 from ..io.terminal import new_app, run
 from .build import build
+from .convert import convert
 from .evaluate import evaluate
 from .feedback import app as feedback
 from .info import info, print_version
 from .link import link
 from .notes import notes
+from .patients import patients
 from .review import review
+from .search import search
 from .table import table
 
 app = new_app("Link clinical wording to ICD codes, offline.")
-for command in (link, table, notes, evaluate, build, review, info):
+for command in (link, table, notes, patients, search, convert, evaluate, build, review, info):
     app.command()(command)
 app.add_typer(feedback, name="feedback")
 

@@ -9,9 +9,11 @@ import spacy
 import typer
 from spacy.language import Language
 
+from ..batch.groups import GROUP_NAMES
 from ..errors import NclError
 from ..feedback.attached import Feedback
 from ..feedback.pooling import PoolingRule
+from ..io.table_writer import TableFormat
 from ..linking.linker import Linker
 from ..model.bundle import locate
 from ..model.runtime import use_gpu
@@ -39,6 +41,21 @@ FeedbackOption = Annotated[
 ]
 OutputOption = Annotated[
     Path, typer.Option("--output", "-o", readable=False, help="The file to write; - is standard output.")
+]
+TableArgument = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FILE", readable=False, help="CSV, TSV, xlsx, JSON lines, Parquet or plain lines; - is standard input."
+    ),
+]
+TableFormatOption = Annotated[
+    TableFormat | None, typer.Option("--format", help="Of the output. Default: by the suffix of --output.")
+]
+FormulaGuardOption = Annotated[
+    bool, typer.Option(help="Keep text that starts with = + - or @ as text in CSV, TSV and xlsx.")
+]
+GroupOption = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help=f"Add each code's group: {GROUP_NAMES}. May be repeated.")
 ]
 SheetOption = Annotated[str | None, typer.Option(help="The sheet of an xlsx workbook.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]

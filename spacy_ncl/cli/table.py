@@ -3,12 +3,12 @@
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from tqdm import tqdm
 
+from ..batch.groups import group_names
 from ..batch.tables.coder import CellCoder, ColumnLayout, RowCounts, code_rows, lay_out
 from ..batch.tables.mentions import MentionColumns, MentionReader
 from ..batch.tables.workers import code_in_processes
@@ -16,17 +16,22 @@ from ..errors import NclError
 from ..io.rows import Table
 from ..io.streams import STANDARD_STREAM, check_destination, is_standard
 from ..io.table_reader import open_table
-from ..io.table_writer import TableFormat, TableWriter
+from ..io.table_writer import TableWriter
 from ..io.terminal import exiting_on_termination
 from .options import (
     DEFAULT_MODEL,
     FeedbackOption,
+    FormulaGuardOption,
     GpuOption,
+    GroupOption,
     ModelOption,
     OutputOption,
+    ReleaseOption,
     ReviewBelowOption,
     ServiceDateOption,
     SheetOption,
+    TableArgument,
+    TableFormatOption,
     ThresholdOption,
     open_feedback,
     open_linker,
@@ -36,55 +41,50 @@ from .options import (
 
 
 def table(
-    file: Annotated[
-        Path,
-        typer.Argument(
-            metavar="FILE",
-            readable=False,
-            help="CSV, TSV, xlsx, JSON lines, Parquet or plain lines; - is standard input.",
-        ),
-    ],
+    file: TableArgument,
     column: Annotated[str | None, typer.Option(help="The column of diagnoses. Plain lines need none.")] = None,
     output: OutputOption = STANDARD_STREAM,
-    output_format: Annotated[
-        TableFormat | None, typer.Option("--format", help="Of the output. Default: by the suffix of --output.")
-    ] = None,
+    output_format: TableFormatOption = None,
     sheet: SheetOption = None,
     split: Annotated[bool, typer.Option("--split", help="Write a row for each diagnosis in a cell.")] = False,
     alternatives: Annotated[int, typer.Option(min=0, max=10, help="Add this many other likely codes.")] = 0,
+    group: GroupOption = None,
+    code_column: Annotated[str | None, typer.Option(help="Check the codes in this column against the text.")] = None,
     age_column: Annotated[str | None, typer.Option(help="The column of the patient's age.")] = None,
     sex_column: Annotated[str | None, typer.Option(help="The column of the patient's sex.")] = None,
     encounter_column: Annotated[str | None, typer.Option(help="The column of initial, subsequent or sequela.")] = None,
-    formula_guard: Annotated[
-        bool, typer.Option(help="Keep text that starts with = + - or @ as text in CSV, TSV and xlsx.")
-    ] = True,
+    formula_guard: FormulaGuardOption = True,
     processes: Annotated[int, typer.Option(min=1, max=60, help="Link in this many processes.")] = 1,
     date_of_service: ServiceDateOption = None,
     feedback: FeedbackOption = None,
     model: ModelOption = DEFAULT_MODEL,
+    release: ReleaseOption = None,
     threshold: ThresholdOption = None,
     review_below: ReviewBelowOption = None,
     gpu_id: GpuOption = -1,
 ) -> None:
     """Code a column of diagnoses in a spreadsheet or other table."""
-    columns, layout = (
-        MentionColumns(column, age_column, sex_column, encounter_column),
-        ColumnLayout(split, alternatives),
-    )
-    if column is None and columns.named:
+    columns = MentionColumns(column, age_column, sex_column, encounter_column, code_column)
+    if column is None and (columns.named if code_column is None else split or alternatives):
         raise NclError("The column of diagnoses is not named; add --column.")
+    checks, links = code_column is not None, column is not None or code_column is None
+    layout = ColumnLayout(split, alternatives, group_names(group or ()), checks, links)
     service_date = read_service_date(date_of_service)
     check_destination(output, [file, feedback] if feedback else [file])
     new_writer = partial(TableWriter, added=layout.columns, output=output, asked=output_format)
-    new_linker = partial(open_linker, model, gpu_id=gpu_id, threshold=threshold, review_below=review_below)
+    new_linker = partial(
+        open_linker, model, gpu_id=gpu_id, release=release, threshold=threshold, review_below=review_below
+    )
     total = None
     if not is_standard(file) and file.is_file():
         with open_table(file, columns.named, sheet=sheet) as source:
             total = _check_rows(source, columns, new_writer(source))
     with open_table(file, columns.named, sheet=sheet) as source, exiting_on_termination():
-        writer, linker, store, summary = new_writer(source), new_linker(), open_feedback(feedback), RowCounts()
+        writer, linker, store, summary = new_writer(source), new_linker(), open_feedback(feedback), RowCounts(layout)
+        # Made even for several processes, so that a group which does not fit the model is refused here.
+        coder = CellCoder(linker, layout, store)
         code_batches: Callable[..., Iterable] = (
-            partial(map, CellCoder(linker, layout, store))
+            partial(map, coder)
             if processes == 1
             else partial(code_in_processes, open_linker=new_linker, layout=layout, feedback=store, processes=processes)
         )

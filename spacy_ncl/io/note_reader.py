@@ -83,18 +83,18 @@ def _note(record: _Record, number: int, fields: Fields) -> Note | NclError:
         return error
     if len(text) > _LONGEST_NOTE:
         return _too_long(record.place)
-    note_id = _identifier(record.note_id)
+    note_id = identifier(record.note_id)
     if fields.note_id and note_id is None:
         return NclError(f"{record.place} has no {fields.note_id}; fill it in, or leave out --note-id.")
     note_id = note_id or _valid_text(record.fallback_id)
-    return Note(note_id, _identifier(record.patient_id), _valid_text(text), number, has_markup(record.text))
+    return Note(note_id, identifier(record.patient_id), _valid_text(text), number, has_markup(record.text))
 
 
 def _too_long(place: str) -> NclError:
     return NclError(f"{place} has over {_LONGEST_NOTE:,} characters; split it into shorter notes.")
 
 
-def _identifier(value: Any) -> str | None:
+def identifier(value: Any) -> str | None:
     # A column of whole numbers with a gap in it is often saved as floats, and the gap as NaN.
     text = "" if isinstance(value, float) and math.isnan(value) else _valid_text(as_text(value)).strip()
     return (text.removesuffix(".0") if _WHOLE_FLOAT.fullmatch(text) else text) or None

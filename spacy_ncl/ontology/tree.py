@@ -1,7 +1,7 @@
 """A code set as a tree of concepts."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,12 +11,13 @@ import numpy as np
 
 from ..arrays import Arrays, pack_json, pack_lines, unpack_json, unpack_lines
 from ..errors import NclError
-from .codes import dotted
+from .codes import bare, dotted
 
 if TYPE_CHECKING:
     from .crosswalk import Equivalent
 
 _LONGEST_SUFFIX = len(".XXXA")
+_START_OF_CODE = re.compile(r"([A-Z]?\d[\dA-Z.]*)[-*%]?", re.IGNORECASE)
 
 
 class Note(NamedTuple):
@@ -87,6 +88,8 @@ class Ontology:
         # A user's own vocabulary lists the rows that can be answers. Its codes are exact, and no ICD rule applies.
         self._is_custom = "answers" in arrays
         self._is_answer: list[bool] = arrays["answers"].astype(bool).tolist() if self._is_custom else self._is_leaf
+        # A code set knows only its titles. The linker, which knows the other wordings, puts its own search here.
+        self._search_words: Callable[[str], list[str]] | None = None
 
     @classmethod
     def _from_nodes(cls, nodes: Sequence[Node], *, system: str, release: str) -> "Ontology":
@@ -186,20 +189,20 @@ class Ontology:
         return tuple(Note(*note) for each in lineage for note in self._notes.get(each, ()))
 
     def search(self, text: str, *, limit: int = 20) -> list[Concept]:
-        """Looks up a code or words, with no model.
+        """Looks up wording, a code or the start of a code.
 
-        text (str): A code, which gives itself and its children, or words that a title must all hold.
+        text (str): Wording, which may have shorthand, plurals, misspellings, index terms and parts of words; a code,
+            which gives itself and its children; or the start of codes, such as "N1".
         limit (int): The most concepts to return.
-        RETURNS (list[Concept]): For words, the shortest title first.
+        RETURNS (list[Concept]): For wording, the best first.
         """
-        found = self._locate(text)
-        if found is not None:
-            code = self[text].code
-            return [self[each] for each in (code, *self.children(code))][:limit]
-        words = re.findall(r"\w+", text.casefold())
-        rows = [row for row, title in enumerate(self._titles) if words and _holds_all(title, words)]
-        rows.sort(key=lambda row: len(self._titles[row]))
-        return [self[self._codes[row]] for row in rows[:limit]]
+        if text in self:
+            codes = [self[text].code, *self.children(text)]
+        elif self._search_words is None:
+            codes = self._starting_with(text) or self._titled(re.findall(r"\w+", text.casefold()))
+        else:
+            codes = self._starting_with(text) or self._search_words(text)
+        return [self[code] for code in codes[:limit]]
 
     def equivalents(
         self,
@@ -227,6 +230,30 @@ class Ontology:
         if not concept.billable:
             raise NclError(f"{concept.code} is not billable, so the GEMs do not map it; give a code below it.")
         return load_crosswalk(conversion_table, gems).equivalents(concept.code, self.system, release)
+
+    def _starting_with(self, text: str) -> list[str]:
+        """The broadest codes that start with part of a code, as in "N1", "T07.X" or "E11.-"."""
+        match = _START_OF_CODE.fullmatch(text.strip())
+        if match is None:
+            return []
+        start = bare(match[1])
+        if start in self:
+            return [self[start].code, *self.children(start)]
+        # Chapters and blocks are named by a range, which is no code.
+        rows = (row for row, code in enumerate(self._codes) if code.startswith(start[:3]) and "-" not in code)
+        near = (code for row in rows for code in dict.fromkeys([self._codes[row], *self._own_codes(row)]))
+        codes = [code for code in near if bare(code).startswith(start)]
+        found = set(codes)
+        return [code for code in codes if found.isdisjoint(self[code].ancestors)]
+
+    def _titled(self, words: Sequence[str], pattern: str = "{}") -> list[str]:
+        """The codes whose titles hold all the words, each as `pattern` frames it; shortest title first."""
+        titles = self._folded_titles
+        rows: Sequence[int] = range(len(titles) if words else 0)
+        for word in words:
+            holds = re.compile(pattern.format(re.escape(word))).search
+            rows = [row for row in rows if word in titles[row] and holds(titles[row])]
+        return [self._codes[row] for row in sorted(rows, key=lambda row: len(titles[row]))]
 
     def _locate(self, typed: str) -> tuple[int, Extension | None] | None:
         if self._is_custom:
@@ -302,10 +329,9 @@ class Ontology:
         return children
 
     @cached_property
+    def _folded_titles(self) -> list[str]:
+        return [title.casefold() for title in self._titles]
+
+    @cached_property
     def _notes(self) -> dict[str, list[list[str]]]:
         return unpack_json(self._arrays["notes"])
-
-
-def _holds_all(title: str, words: Iterable[str]) -> bool:
-    folded = title.casefold()
-    return all(word in folded for word in words)

@@ -20,7 +20,9 @@ from ..errors import NclError
 from ..feedback.attached import Feedback
 from ..feedback.pooling import MAX_LOSS, MIN_SPREAD, PoolingRule
 from ..link import CONFIDENT, NIL, Link
+from ..linking.check import Checker, CodeCheck
 from ..linking.linker import MAX_CHARACTERS, Settings
+from ..linking.search import searchable_ontology
 from ..mention import Mention
 from ..model.bundle import Bundle
 from ..model.runtime import limit_worker_threads
@@ -177,7 +179,7 @@ class NclLinker(TrainablePipe):
     @property
     def ontology(self) -> Ontology:
         """The code set, in the release that the linker answers in, for looking up and searching codes."""
-        return self._slot.in_release().ontology
+        return searchable_ontology(self._slot.in_release())
 
     def link(self, mentions: Iterable[str | Mention]) -> Iterator[Link]:
         """Links plain strings, with no Doc.
@@ -189,6 +191,23 @@ class NclLinker(TrainablePipe):
             raise NclError("link() takes a list of mentions, not one string; write link([text]).")
         linker = self._slot.linker
         return linker.link(mentions) if self._feedback is None else self._feedback.link(linker, mentions)
+
+    def check(self, code: str, text: str | Mention | None = None) -> CodeCheck:
+        """Audits a code that someone else assigned.
+
+        code (str): The code, in any case, with or without its dot.
+        text (str | Mention | None): The wording that it was assigned for. Without one, only the code is checked, and
+            against the patient of a Mention whose text is empty.
+        RETURNS (CodeCheck): The verdict, a message and a suggested code.
+        """
+        from ..batch.tables.splitting import Splitter  # Here, as every spacy.blank() imports this module.
+
+        if not isinstance(code, str):
+            raise NclError(f"A code must be a string, not {type(code).__name__}; a number loses its zeros.")
+        mention = text if isinstance(text, Mention) else Mention("" if text is None else text)
+        linker = self._slot.linker
+        (links,) = Splitter(linker, self._feedback).link_parts([mention]) if mention.text.strip() else [[]]
+        return Checker(linker).check(code, mention, links)
 
     def use_feedback(
         self,

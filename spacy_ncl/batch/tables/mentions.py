@@ -31,34 +31,42 @@ _AGE = re.compile(
 
 
 class MentionColumns(NamedTuple):
-    """The columns that the user named. With no `text`, the input is plain lines."""
+    """The columns that the user named. With neither `text` nor `code`, the input is plain lines."""
 
     text: str | None
     age: str | None
     sex: str | None
     encounter: str | None
+    code: str | None = None
 
     @property
     def named(self) -> list[str]:
         return [name for name in self if name is not None]
 
 
+class Cell(NamedTuple):
+    """What is read of a row. `assigned` holds the codes that someone else gave it, as they were typed."""
+
+    mention: Mention
+    assigned: str = ""
+
+
 class MentionReader:
     def __init__(self, table: Table, columns: MentionColumns) -> None:
         self._table, self._columns = table, columns
-        self._text = 0 if columns.text is None else table.position(columns.text)
+        self._code = None if columns.code is None else table.position(columns.code)
+        self._text = table.position(columns.text) if columns.text is not None else None if columns.code else 0
         self._details = {
             field: table.position(name) for field in _READERS if (name := getattr(columns, field)) is not None
         }
 
-    def __call__(self, row: Row) -> Mention | None:
+    def __call__(self, row: Row) -> Cell | None:
         """None for a blank row."""
         if row.is_blank:
             return None
-        cell = row.cells[self._text]
-        text = "; ".join(map(as_text, cell)) if isinstance(cell, list) else as_text(cell)
-        text = plain_text(text, f"Row {row.number} of {self._table.name}")
-        return Mention(text, **{field: self._detail(row, field, place) for field, place in self._details.items()})
+        text = plain_text(_joined(row, self._text, "; "), f"Row {row.number} of {self._table.name}")
+        details = {field: self._detail(row, field, place) for field, place in self._details.items()}
+        return Cell(Mention(text, **details), _joined(row, self._code, "|"))
 
     def check(self, row: Row) -> None:
         for field, place in self._details.items():
@@ -67,7 +75,7 @@ class MentionReader:
     def _detail(self, row: Row, field: str, place: int) -> Any:
         typed = " ".join(as_text(row.cells[place]).lower().split())
         # With no diagnosis the value is not needed, and the row may be one of totals.
-        if typed in _UNKNOWN or not as_text(row.cells[self._text]).strip():
+        if typed in _UNKNOWN or not (_joined(row, self._text, "") + _joined(row, self._code, "")).strip():
             return None
         read, expected = _READERS[field]
         try:
@@ -82,6 +90,11 @@ class MentionReader:
                 f"Row {row.number} of {self._table.name} has no {field} that can be read in the column {column}; "
                 f"write {expected}, or leave the cell blank."
             ) from None
+
+
+def _joined(row: Row, place: int | None, separator: str) -> str:
+    cell = None if place is None else row.cells[place]
+    return separator.join(map(as_text, cell)) if isinstance(cell, list) else as_text(cell)
 
 
 def _read_age(typed: str) -> float:

@@ -13,15 +13,15 @@ from multiprocessing.synchronize import Event
 from ...errors import NclError
 from ...feedback.attached import Feedback
 from ...linking.linker import Linker
-from ...mention import Mention
 from .coder import CellCoder, CodedCell, ColumnLayout
+from .mentions import Cell
 
 _coder: CellCoder
 _stopping: Event
 
 
 def code_in_processes(
-    batches: Iterable[list[Mention]],
+    batches: Iterable[list[Cell]],
     open_linker: Callable[[], Linker],
     layout: ColumnLayout,
     feedback: Feedback | None,
@@ -48,7 +48,7 @@ def code_in_processes(
         pool.shutdown(cancel_futures=True)
 
 
-def _submit(pool: ProcessPoolExecutor, batch: list[Mention]) -> Future[list[CodedCell]]:
+def _submit(pool: ProcessPoolExecutor, batch: list[Cell]) -> Future[list[CodedCell]]:
     """This may start a worker, which must ignore Ctrl-C from the first, and leave it to the parent."""
     previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
@@ -71,5 +71,5 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _code(batch: list[Mention]) -> list[CodedCell]:
+def _code(batch: list[Cell]) -> list[CodedCell]:
     return [] if _stopping.is_set() else _coder(batch)
