@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from ..batch.notes.coded import CodedNote, code_notes
 from ..batch.notes.omop import is_omop_id
-from ..batch.notes.output import NoteFormat, choose_format, write_notes
+from ..batch.notes.output import ENCOUNTER_FORMATS, NoteFormat, choose_format, write_notes
 from ..errors import NclError
 from ..io.note_reader import Fields, Note, list_note_files, read_notes
 from ..io.streams import STANDARD_STREAM, check_destination
@@ -25,10 +25,12 @@ from .options import (
     OutputOption,
     ReviewBelowOption,
     ServiceDateOption,
+    SettingOption,
     SheetOption,
     ThresholdOption,
     open_note_pipeline,
     read_service_date,
+    read_setting,
     warn_unless_covered,
 )
 
@@ -44,6 +46,7 @@ class _Tally:
     skipped: int = 0
     with_markup: int = 0
     has_omop_ids: bool = True
+    notice: str | None = None
 
     def skip_unreadable(self, results: Iterator[Note | NclError]) -> Iterator[Note]:
         start = list(islice(results, 2))
@@ -63,6 +66,7 @@ class _Tally:
             self.mentions += len(each.mentions)
             self.coded += sum(mention.link.code is not None for mention in each.mentions)
             self.has_omop_ids &= is_omop_id(each.note.id)
+            self.notice = each.encounter and each.encounter.notice
             yield each
 
 
@@ -79,6 +83,7 @@ def notes(
     output_format: Annotated[
         NoteFormat | None, typer.Option("--format", help="Default: by the suffix of --output, or jsonl.")
     ] = None,
+    setting: SettingOption = None,
     column: Annotated[str | None, typer.Option(help="The column or key that holds the note. Default: text.")] = None,
     note_id: Annotated[
         str | None, typer.Option(help="The column or key of the note's id. Default: note_id, if there is one.")
@@ -98,17 +103,20 @@ def notes(
     """Find and code the diagnoses in clinical notes."""
     service_date = read_service_date(date_of_service)
     note_format, files, tally = choose_format(output_format, output), list_note_files(paths), _Tally()
+    encounter = _encounter_setting(setting, note_format)
     check_destination(output, [*files.paths, feedback] if feedback else files.paths)
     readable = tally.skip_unreadable(read_notes(files.paths, Fields(column, note_id, patient_id), sheet))
     first = next(readable, None)
     if first is None:
         raise NclError("No note could be read, so nothing was written; check the input.")
-    nlp = open_note_pipeline(model, gpu_id=gpu_id, threshold=threshold, review_below=review_below)
+    nlp = open_note_pipeline(model, gpu_id=gpu_id, encounter=encounter, threshold=threshold, review_below=review_below)
     linker: Any = nlp.get_pipe("ncl_linker")
     linker.use_feedback(feedback)
     coded = tally.count(code_notes(nlp, chain([first], readable)))
     with exiting_on_termination():
         write_notes(coded, output, note_format, linker._slot.bundle, guard_formulas=formula_guard)
+    if tally.notice:
+        _tell(tally.notice)
     if files.left_out:
         _tell(f"Files in folders that were left out, as they do not end in .txt: {files.left_out:,}.")
     if tally.with_markup:
@@ -122,6 +130,16 @@ def notes(
     warn_unless_covered(linker.ontology, service_date)
     if tally.skipped:
         raise typer.Exit(_SOME_SKIPPED)
+
+
+def _encounter_setting(typed: str | None, note_format: NoteFormat) -> str | None:
+    """None for a format that shows no encounter, which is then not coded."""
+    setting = read_setting(typed)
+    if note_format in ENCOUNTER_FORMATS:
+        return setting
+    if typed is not None:
+        raise NclError(f"--setting does not change {note_format.value} output; add --format encounter.")
+    return None
 
 
 def _tell(message: str) -> None:

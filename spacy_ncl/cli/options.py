@@ -19,6 +19,7 @@ from ..model.bundle import locate
 from ..model.runtime import use_gpu
 from ..ontology.releases import period_of
 from ..ontology.tree import Ontology
+from ..pipeline.encounter import AUTO, check_setting
 from ..pipeline.extension import DEFAULT_EXTENSION
 
 DEFAULT_MODEL = "icd10cm"
@@ -35,6 +36,10 @@ ThresholdOption = Annotated[
 ]
 ReviewBelowOption = Annotated[
     float | None, typer.Option(help="Flag a link for review below this confidence. Default: the model's own, 0.9.")
+]
+SettingOption = Annotated[
+    str | None,
+    typer.Option(help="Code encounters as outpatient or inpatient. Default: auto, a guess for each note."),
 ]
 FeedbackOption = Annotated[
     Path | None, typer.Option(metavar="STORE", help="Pool uncertain links in this store, and follow its answers.")
@@ -73,6 +78,12 @@ def read_service_date(typed: str | None) -> date:
         raise NclError("--date-of-service is not a date; write it as year-month-day, such as 2026-09-30.") from None
 
 
+def read_setting(typed: str | None) -> str:
+    setting = AUTO if typed is None else typed.strip().lower()
+    check_setting(setting)
+    return setting
+
+
 def warn_unless_covered(ontology: Ontology, day: date) -> None:
     period = period_of(ontology.system, ontology.release)
     if period is None or period.covers(day):
@@ -97,13 +108,15 @@ def open_feedback(store: Path | None) -> Feedback | None:
     return None if store is None else Feedback(store, PoolingRule())
 
 
-def open_note_pipeline(model: str, *, gpu_id: int = -1, **settings: Any) -> Language:
-    """`ncl_mentions`, and the same linker set to link all that it finds."""
+def open_note_pipeline(model: str, *, gpu_id: int = -1, encounter: str | None = None, **settings: Any) -> Language:
+    """`ncl_mentions`, the same linker set to link all that it finds, and `ncl_encounter` if given its setting."""
     use_gpu(gpu_id)
     config = _linker_config(model, settings) | {"spans_key": None, "ent_labels": None, "extension": DEFAULT_EXTENSION}
     nlp = spacy.blank("en")
     nlp.add_pipe("ncl_mentions")
     nlp.add_pipe("ncl_linker", config=config)
+    if encounter:
+        nlp.add_pipe("ncl_encounter", config={"setting": encounter})
     return nlp
 
 

@@ -99,12 +99,12 @@ def test_fhir_conditions(notes):
         (status(each.code), status(each.verificationStatus), status(each.clinicalStatus)) for each in conditions
     ] == [
         ("J45.909", "unconfirmed", "active"),
+        ("Z85.3", "unconfirmed", "inactive"),
         ("R07.9", "refuted", None),
         ("J18.9", "provisional", None),
-        ("Z85.3", "unconfirmed", "inactive"),
     ]
     categories = [status(each.category[0]) for each in conditions]
-    assert categories == ["problem-list-item", "health-concern", "health-concern", "problem-list-item"]
+    assert categories == ["encounter-diagnosis"] * 2 + ["health-concern"] * 2
     assert {each.subject.reference for each in conditions} == {"Patient/p-1"}
     assert {each.code.coding[0].system for each in conditions} == {"http://hl7.org/fhir/sid/icd-10-cm"}
 

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from spacy.language import Language
 
+from ...encounter.result import Encounter
 from ...io.note_reader import Note
 from ...link import Link
+from ...pipeline.encounter import read_encounter
 
 _BATCH_NOTES = 128
 _BATCH_CHARACTERS = 100_000
@@ -27,8 +29,11 @@ class NoteMention(NamedTuple):
 
 
 class CodedNote(NamedTuple):
+    """`encounter` is None unless the pipeline has `ncl_encounter`."""
+
     note: Note
     mentions: list[NoteMention]
+    encounter: Encounter | None
 
 
 def code_notes(nlp: Language, notes: Iterable[Note]) -> Iterator[CodedNote]:
@@ -40,7 +45,7 @@ def code_notes(nlp: Language, notes: Iterable[Note]) -> Iterator[CodedNote]:
                 NoteMention(start, end, note.text[start:end], link.assertion or "present", link)
                 for start, end, link in found
             ]
-            yield CodedNote(note, mentions)
+            yield CodedNote(note, mentions, read_encounter(doc))
 
 
 def _batches(notes: Iterable[Note]) -> Iterator[list[Note]]:

@@ -69,8 +69,9 @@ def _conditions(notes: Iterable[CodedNote], bundle: Bundle) -> Iterator[Resource
                 yield _condition(str(uuid.uuid5(note_key, finding.code)), finding, note, bundle)
 
 
-def _findings(coded: CodedNote, bundle: Bundle, reported: Sequence[Any] = ()) -> list[_Finding]:
+def _findings(coded: CodedNote, bundle: Bundle) -> list[_Finding]:
     """The encounter's codes in the order of a claim, then the note's other codes in the order of the text."""
+    reported = coded.encounter.codes if coded.encounter else ()
     findings = {
         each.code: _Finding(
             each.code, _assertion_of(each.evidence, coded), each.evidence, each.confidence, each.needs_review, each.role

@@ -16,19 +16,21 @@ from .coded import CodedNote
 from .fhir import write_condition_collection, write_condition_lines
 from .omop import write_note_nlp
 from .report import write_report
-from .rows import write_mention_csv, write_mention_lines, write_summaries
+from .rows import write_encounters, write_mention_csv, write_mention_lines, write_summaries
 
 
 class NoteFormat(str, Enum):
     jsonl = "jsonl"
     csv = "csv"
     summary = "summary"
+    encounter = "encounter"
     html = "html"
     fhir = "fhir"
     omop = "omop"
 
 
-_JSON_FORMATS = (NoteFormat.jsonl, NoteFormat.summary, NoteFormat.fhir)
+ENCOUNTER_FORMATS = (NoteFormat.encounter, NoteFormat.html, NoteFormat.fhir)
+_JSON_FORMATS = (NoteFormat.jsonl, NoteFormat.summary, NoteFormat.encounter, NoteFormat.fhir)
 # The formats that a suffix can hold. The first is the one that it implies.
 _BY_SUFFIX = {
     **dict.fromkeys(JSON_SUFFIXES, _JSON_FORMATS),
@@ -65,6 +67,8 @@ def write_notes(
                 write_mention_csv(notes, stream, guard)
             case NoteFormat.summary:
                 write_summaries(notes, stream, bundle)
+            case NoteFormat.encounter:
+                write_encounters(notes, stream)
             case NoteFormat.html:
                 write_report(notes, stream, bundle)
             case NoteFormat.fhir if output.suffix.lower() == ".json":

@@ -1,4 +1,4 @@
-"""Coded notes as JSON lines or CSV: a row for each mention, or a summary for each note."""
+"""Coded notes as JSON lines or CSV: a row for each mention, or a summary or an encounter for each note."""
 
 import csv
 import json
@@ -41,8 +41,14 @@ def write_summaries(notes: Iterable[CodedNote], stream: TextIO, bundle: Bundle) 
         stream.write(json.dumps(row) + "\n")
 
 
+def write_encounters(notes: Iterable[CodedNote], stream: TextIO) -> None:
+    for note, _, encounter in notes:
+        assert encounter is not None
+        stream.write(json.dumps({"note_id": note.id, "patient_id": note.patient_id} | encounter.to_dict()) + "\n")
+
+
 def _mention_rows(notes: Iterable[CodedNote]) -> Iterator[dict[str, Any]]:
-    for note, mentions in notes:
+    for note, mentions, _ in notes:
         for mention in mentions:
             own = (note.id, note.patient_id, mention.start, mention.end, mention.text, mention.assertion)
             of_link = {name: getattr(mention.link, name) for name in _LINK_FIELDS}
