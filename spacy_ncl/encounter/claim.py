@@ -1,6 +1,6 @@
 """The list of problems that the rules work on, with the reasons for all that they leave out."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 
@@ -13,6 +13,7 @@ from .note import CodedSpan, Note
 from .phrases import WORD, Hit
 from .result import ClinicianQuery, Place
 from .tables import Codes, group
+from .titles import Titles
 
 # A step that has wordings linked: it yields them, and is sent their links. So many notes share one batch.
 Linking = Generator[list[Mention], list[Link], None]
@@ -50,11 +51,17 @@ class Problem:
     follows: "Problem | None" = None
     leads: bool = False
 
+    @property
+    def is_reviewed(self) -> bool:
+        """A reviewer's answer and a typed code are certain, and no detail from elsewhere overrules them."""
+        return self.link is not None and self.link.confidence == 1
+
 
 class Claim:
     def __init__(self, note: Note, bundle: Bundle) -> None:
         self.note, self.bundle = note, bundle
         self.ontology = ontology = bundle.ontology
+        self.titles = bundle.stage(Titles)
         self.is_icd10cm = ontology.system == "icd10cm" and not ontology._is_custom
         self.problems: dict[str, Problem] = {}
         self.reasons: dict[CodedSpan, tuple[str, str]] = {}
@@ -86,6 +93,15 @@ class Claim:
 
     def title(self, code: str) -> str:
         return self.ontology[code].description
+
+    def stems_in(self, start: int, end: int, without: Sequence[CodedSpan] = ()) -> frozenset[str]:
+        """What the words of a stretch support, apart from those of some mentions and those after "no" or "likely"."""
+        note = self.note
+        cues = ("denial",) if note.codes_uncertain else ("denial", "hedge")
+        end = min([end, *(hit.start for cue in cues for hit in note.hits(cue, start, end)[:1])])
+        words = WORD.finditer(note.text, start, end)
+        kept = (word for word in words if not any(span.start <= word.start() < span.end for span in without))
+        return frozenset().union(*(self.titles.meanings(word[0].lower()) for word in kept))
 
     def billable(self, code: str, stated: str = "") -> str | None:
         """The code itself, or the one below it whose title best fits `stated`. None if the release has neither."""

@@ -8,7 +8,7 @@ from ..link import Link
 from ..mention import Mention
 from ..model.bundle import Bundle
 from . import instructions
-from .chapters import drugs, infections, injuries, neoplasms, pregnancy, status, strokes, substances
+from .chapters import drugs, infections, injuries, neoplasms, pain, pregnancy, status, strokes, substances
 from .claim import Claim, Linking, Problem, Standing
 from .combinations import combine
 from .confidence import REPORT_FROM, REVIEW_BELOW, confidence_of
@@ -30,6 +30,7 @@ _RULES = [
     injuries.apply,
     drugs.apply,
     drop_integral_symptoms,
+    pain.apply,
     pregnancy.apply,
     status.apply,
     instructions.resolve_excludes1,
@@ -115,7 +116,8 @@ def encounter_of(claim: Claim) -> Encounter:
         (each for each in claim if not _is_supplementary(claim, each)), key=confidences.__getitem__, default=None
     )
     for problem in claim:
-        if confidences[problem] < REPORT_FROM and problem is not best:
+        is_inferred = problem.standing > Standing.STATED or "later" in problem.marks
+        if is_inferred and confidences[problem] < REPORT_FROM and problem is not best:
             claim.drop(problem, "The note gives too little support for reporting it.", "IV.J")
     if all(claim.is_in("never_first", each.code) for each in claim):
         for problem in claim:

@@ -11,7 +11,7 @@ from .tables import table
 from .titles import details_of, is_vague
 
 # Below the first a code needs review, and below the second it is not reported.
-REVIEW_BELOW, REPORT_FROM = 0.9, 0.3
+REVIEW_BELOW, REPORT_FROM = 0.9, 0.0
 
 
 def confidence_of(claim: Claim, problem: Problem) -> float:
@@ -38,8 +38,8 @@ def features_of(claim: Claim, problem: Problem) -> dict[str, float]:
     }
     if problem.standing is Standing.STATED and problem.spans:
         details = details_of(title)
-        stated = note.stems_in(claim.bundle, *problem.statement)
-        loose = note.stems_in(claim.bundle, *problem.statement, without=note.spans_in(*problem.statement))
+        stated = claim.stems_in(*problem.statement)
+        loose = claim.stems_in(*problem.statement, without=note.spans_in(*problem.statement))
         features["unexplained words"] = min(len(loose - details), 4) / 2
         features["unsupported title"] = len(details - stated) / max(len(details), 1)
     is_common = claim.is_in("lasting", problem.code)

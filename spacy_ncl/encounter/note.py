@@ -7,14 +7,13 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..context.reading import Reading
+from ..context.reading import Reading, Section
 from ..context.sections import DIAGNOSES
 from ..link import Link
 from ..mention import OLDEST
-from ..model.bundle import Bundle
 from .phrases import WORD, Hit, find_phrases
 from .result import Place
-from .titles import meanings
+from .titles import stem_of
 
 SETTINGS = OUTPATIENT, INPATIENT = "outpatient", "inpatient"
 ASSESSMENTS = DIAGNOSES | {"assessment", "impression"}
@@ -22,7 +21,8 @@ REASONS = frozenset(["chief_complaint", "indication", "procedure", "preoperative
 # What stands here is about somebody else, or has not happened.
 NOT_THE_PATIENTS = frozenset(["family_history", "differential_diagnosis", "instructions"])
 _NO_DETAILS = NOT_THE_PATIENTS | {"past_surgical_history", "allergies", "medications", "review_of_systems", "plan"}
-_MOST_USES = 12
+# These bound the search around a word, so that time stays linear in a long note.
+_MOST_USES, _WINDOW = 12, 7
 _OF_A_VISIT = frozenset(["chief_complaint", "review_of_systems", "past_medical_history", "assessment", "plan"])
 _AGE = re.compile(
     r"(?<![\d.])(\d{1,3})[\s-]*(?:(month|mo|week|wk|day)s?[\s-]+old|(?:years?|yrs?)[\s-]+old|y[/.]?o\b)", re.I
@@ -65,7 +65,6 @@ class Note:
         self._hits = find_phrases(self._words)
         # A title may be a heading, and so no sentence.
         self._title = find_phrases([list(WORD.finditer(self.text, 0, _TITLE))])
-        self._by_stem: dict[str, list[tuple[int, int]]] | None = None
         self.section_kinds = {section.kind for section in reading.sections}
         self.kind = self._guess_kind()
         self.setting = setting or self._guess_setting()
@@ -96,11 +95,14 @@ class Note:
         return self.hits(topic, *self.sentence_place(sentence))
 
     def affirmed(self, topic: str, start: int = 0, end: int | None = None) -> Iterator[Hit]:
-        """The hits that are said of the patient, and neither denied nor doubted."""
-        return (hit for hit in self.hits(topic, start, end) if self.assertion_of(hit) in ("present", "historical"))
+        return filter(self.is_affirmed, self.hits(topic, start, end))
 
-    def assertion_of(self, hit: Hit) -> str:
-        return self.assertion_at(hit.start, hit.end)
+    def says(self, topic: str, start: int = 0, end: int | None = None) -> bool:
+        return any(self.affirmed(topic, start, end))
+
+    def is_affirmed(self, hit: Hit) -> bool:
+        """True for what is said of the patient, and neither denied nor doubted."""
+        return self.assertion_at(hit.start, hit.end) in ("present", "historical")
 
     def put_span(self, span: CodedSpan, instead_of: Sequence[CodedSpan]) -> None:
         for each in instead_of:
@@ -111,32 +113,30 @@ class Note:
         self.spans.insert(at, span)
         self._span_starts.insert(at, span.start)
 
-    def stems_in(self, bundle: Bundle, start: int, end: int, without: Sequence[CodedSpan] = ()) -> frozenset[str]:
-        """What the words of a stretch support, apart from those of some mentions and those after "no" or "likely"."""
-        cut = [
-            hit.start
-            for cue in ("denial", *["hedge"] * (not self.codes_uncertain))
-            for hit in self.hits(cue, start, end)
-        ]
-        words = WORD.finditer(self.text, start, min([end, *cut]))
-        kept = (word for word in words if not any(span.start <= word.start() < span.end for span in without))
-        return frozenset().union(*(meanings(bundle, word[0].lower()) for word in kept))
-
-    def around(self, bundle: Bundle, stems: Set[str], reach: int) -> list[Place]:
+    def around(self, heads: Set[str]) -> list[Place]:
         """The few words around each affirmed word that has one of some stems."""
-        if self._by_stem is None:
-            self._by_stem = defaultdict(list)
-            for number, words in enumerate(self._words):
-                if self.sentences[number].section not in _NO_DETAILS:
-                    for at, word in enumerate(words):
-                        for stem in meanings(bundle, word[0].lower()):
-                            self._by_stem[stem].append((number, at))
         places = []
-        for number, at in sorted({each for stem in stems for each in self._by_stem.get(stem, [])[:_MOST_USES]}):
+        for number, at in sorted({each for stem in heads for each in self._by_stem.get(stem, [])[:_MOST_USES]}):
             words = self._words[number]
             if self.assertion_at(*words[at].span()) == "present":
-                places.append((words[max(at - reach, 0)].start(), words[min(at + reach, len(words) - 1)].end()))
+                places.append((words[max(at - _WINDOW, 0)].start(), words[min(at + _WINDOW, len(words) - 1)].end()))
         return places
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[tuple[int, int]]]:
+        found = defaultdict(list)
+        for number, words in enumerate(self._words):
+            if self.sentences[number].section not in _NO_DETAILS:
+                for at, word in enumerate(words):
+                    found[stem_of(word[0].lower())].append((number, at))
+        return found
+
+    @cached_property
+    def titles(self) -> list[Section]:
+        """The sections that name an operation or a test."""
+        sections = self.reading.sections
+        named = [each for each in sections[1:] if each.kind in ("procedure", "preoperative_diagnosis")]
+        return sections[:1] + named[:_MOST_USES]
 
     def assertion_at(self, start: int, end: int) -> str:
         sentence = self.sentences[self.sentence_at(start)]
@@ -153,7 +153,11 @@ class Note:
     def is_reason(self, offset: int) -> bool:
         """True where a note says why the patient came."""
         section = self.section_at(offset)
-        return section in REASONS or section is None and offset < _OPENING or self.sentence_at(offset) == self._lead
+        return (
+            section in REASONS
+            or offset < (_OPENING if section is None else _TITLE // 2)
+            or self.sentence_at(offset) == self._lead
+        )
 
     @cached_property
     def _lead(self) -> int:

@@ -28,6 +28,7 @@ _BY_SECTION = {
 }
 _NARRATIVE = (None, "history_of_present_illness", "hospital_course", "medical_decision_making", "plan", "other")
 _MOST_COMPLAINTS = 3
+_NEAR = 30
 
 
 def select_problems(claim: Claim, statements: Sequence[Statement]) -> None:
@@ -91,6 +92,9 @@ def problem_of(claim: Claim, span: CodedSpan, standing: Standing, statement: Sta
 def _select_stated(claim: Claim, statement: Statement, has_list: bool) -> None:
     note = claim.note
     spans = [span for span in note.spans_in(statement.start, statement.end) if span.link.code]
+    if note.hits("incidental", statement.start, statement.end):
+        claim.reasons |= dict.fromkeys(spans, ("The clinician calls it incidental.", "III.B"))
+        return
     for at, span in enumerate(spans):
         code = span.link.code
         assert code is not None
@@ -112,8 +116,18 @@ def _select_stated(claim: Claim, statement: Statement, has_list: bool) -> None:
             claim.add(problem)
         elif _opens_topic(claim, statement, span):
             claim.add(problem_of(claim, span, Standing.ASSESSED, statement)).marks.add("topic")
-        elif span.assertion != "historical" and not claim.is_in("vague", code) and (statement.is_item or not has_list):
+        elif (
+            span.assertion != "historical"
+            and not claim.is_in("vague", code)
+            and (statement.is_item or not has_list or _is_concluded(claim, span))
+        ):
             claim.add(problem_of(claim, span, Standing.ASSESSED, statement))
+
+
+def _is_concluded(claim: Claim, span: CodedSpan) -> bool:
+    """As in "He also has thrombocytopenia"."""
+    cues = claim.note.hits("concluding", span.start - _NEAR, span.start)
+    return bool(cues) and cues[-1].sentence == span.sentence and not claim.is_in("symptom", str(span.link.code))
 
 
 def _opens_topic(claim: Claim, statement: Statement, span: CodedSpan) -> bool:

@@ -1,42 +1,49 @@
-"""The side that a note gives to each part of the body (I.B.13)."""
+"""The side of each problem, from wherever the note gives one to that part of the body (I.B.13)."""
 
 import re
 from collections import Counter, defaultdict
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
-from .note import ASSESSMENTS, REASONS, Note
+from ..text.cues import Side
+from .claim import Claim, Problem, Standing
+from .note import ASSESSMENTS, Note
 from .phrases import WORD
 from .result import Place
-from .tables import table
+from .tables import table, words
 
-_SIDES = {
-    **dict.fromkeys(["left", "lt", "l"], "left"),
-    **dict.fromkeys(["right", "rt", "r"], "right"),
-    **dict.fromkeys(["bilateral", "bilaterally", "both", "bilat"], "bilateral"),
-}
 _SIDE = r"(left|right|bilateral(?:ly)?|both|bilat|[lr]t|(?-i:[LR]))"
-_BEFORE = re.compile(
-    rf"(?<![\w/]){_SIDE}(?:[\s-]+(?!(?:and|or|with|to|from|hand\w*|side\w*)\b)\w+){{0,3}}?[\s-]+$", re.I
-)
+_BETWEEN = r"(?:[\s-]+(?!(?:and|or|with|to|from|hand\w*|side\w*)\b)\w+){0,3}?"
+_BEFORE = re.compile(rf"(?<![\w/]){_SIDE}{_BETWEEN}[\s-]+$", re.I)
 _AFTER = re.compile(rf"\w*(?:\s+\w+)?,?\s+(?:on\s+the\s+)?{_SIDE}\s*(?:[.,;)]|$)", re.I)
-_ANY = re.compile(
-    rf"(?<![\w/]){_SIDE}(?![\w/])(?![\s-]+(?:hand[\s-]?(?:ed|dom)|lateral\s+dec|heart|greater|more|>))", re.I
-)
-_TITLE = 200
+_NO_SIDE = r"[\s-]+(?:hand[\s-]?(?:ed|dom)|lateral\s+dec|heart|greater|more|>)"
+_ANY = re.compile(rf"(?<![\w/]){_SIDE}(?![\w/]|{_NO_SIDE})", re.I)
+_TITLE, _REACH = 200, 45
 
 
-class StatedSide(NamedTuple):
-    side: str
+class _Stated(NamedTuple):
+    side: Side
     place: Place
     # Whether it stands in the reason for the visit or in the diagnoses.
     is_telling: bool = True
 
 
+def choose_sides(claim: Claim) -> None:
+    sides = _Sides(claim.note)
+    for problem in claim:
+        if claim.holds(problem) and claim.titles.lacks_side(problem.code):
+            _choose_side(claim, problem, sides)
+    for problem in claim:
+        if claim.holds(problem) and claim.titles.side_of(problem.code) is Side.RIGHT:
+            (left,), both = (claim.titles.with_side(problem.code, side) for side in (Side.LEFT, Side.BILATERAL))
+            if left != problem.code and left in claim.problems and len(both) == 1:
+                claim.merge(claim.problems[left], claim.recode(problem, both[0], "I.B.13"), "I.B.13")
+
+
 @lru_cache(maxsize=8192)
-def sites_of(words: str) -> tuple[str, ...]:
+def sites_of(wording: str) -> tuple[str, ...]:
     sites = _site_of_word()
-    return tuple(dict.fromkeys(sites[word] for word in WORD.findall(words.lower()) if word in sites))
+    return tuple(dict.fromkeys(sites[word] for word in WORD.findall(wording.lower()) if word in sites))
 
 
 @cache
@@ -44,17 +51,45 @@ def _site_of_word() -> dict[str, str]:
     return {word: row["site"] for row in table("sites") for word in row["words"].split()}
 
 
-class Sides:
+def _choose_side(claim: Claim, problem: Problem, sides: "_Sides") -> None:
+    note, name = claim.note, problem.words or claim.title(problem.code)
+    is_alone = "derived" in problem.marks or all(span in problem.spans for span in note.spans_in(*problem.statement))
+    found = sides.within(problem.statement) if is_alone and problem.standing is Standing.STATED else []
+    if not found and not words("pair").isdisjoint(WORD.findall(problem.words.lower())):
+        found = [_Stated(Side.BILATERAL, problem.evidence[0])]
+    sites = sites_of(f"{problem.link.rewritten if problem.link else ''} {name} {claim.title(problem.code)}")
+    found = found or next(filter(None, map(sides.of_site, sites)), [])
+    if len(found) != 1 and note.kind in ("operative", "imaging"):
+        # An operation or a test is on one side, whichever part its title names.
+        found = sides.within(*((each.start, min(each.end, each.start + _TITLE)) for each in note.titles)) or found
+    if len(found) == 1:
+        first, *other = claim.titles.with_side(problem.code, found[0].side)
+        problem.evidence.append(found[0].place)
+        problem.marks.add("sided")
+        problem = claim.recode(problem, first, "I.B.13")
+        for code in other:
+            claim.derive(code, "I.B.13", problem)
+    elif problem.standing < Standing.LISTED:
+        question = "The note gives both sides. Which is affected" if found else "Which side is affected"
+        claim.ask(f'{question} by "{name}"?', [problem], "I.B.13", [each.place for each in found])
+        problem.marks.add("no side")
+
+
+def _side(word: str) -> Side:
+    return next(side for side in Side if side and word.lower() in words(side.name.lower()))
+
+
+class _Sides:
     def __init__(self, note: Note) -> None:
         self._note = note
+        self.of_site = cache(self._of_site)
 
-    def within(self, *places: Place) -> StatedSide | None:
+    def within(self, *places: Place) -> list[_Stated]:
         """The side of some stretches of text, if they name just one."""
-        found = [match for place in places for match in _ANY.finditer(self._note.text, *place)]
-        sides = {_SIDES[match[1].lower()] for match in found}
-        return StatedSide(sides.pop(), found[0].span()) if len(sides) == 1 else None
+        found = [_Stated(_side(each[1]), each.span()) for at in places for each in _ANY.finditer(self._note.text, *at)]
+        return found[:1] if len({each.side for each in found}) == 1 else []
 
-    def of_site(self, site: str) -> list[StatedSide]:
+    def _of_site(self, site: str) -> list[_Stated]:
         """One side where the reason for the visit gives it, or the note mostly does. Several where they disagree."""
         stated = self._by_site.get(site, [])
         stated = [each for each in stated if each.is_telling] or stated
@@ -62,25 +97,19 @@ class Sides:
         first = {each.side: each for each in reversed(stated)}
         return [first[side] for side, count in counts.most_common() if 2 * count >= max(counts.values())]
 
-    def of_procedure(self) -> StatedSide | None:
-        """An operation or a test is on one side, whichever part its title names."""
-        sections = self._note.reading.sections
-        titles = [each for each in sections if each.kind in REASONS - {"indication"} or each is sections[0]]
-        return self.within(*((each.start, min(each.end, each.start + _TITLE)) for each in titles))
-
     @cached_property
-    def _by_site(self) -> dict[str, list[StatedSide]]:
+    def _by_site(self) -> dict[str, list[_Stated]]:
         note, found = self._note, defaultdict(list)
         for hit in note.hits("sites"):
             sentence = note.sentences[hit.sentence]
             if sentence.section in ("past_surgical_history", "family_history"):
                 continue
-            match = _BEFORE.search(note.text, max(sentence.start, hit.start - 45), hit.start)
+            match = _BEFORE.search(note.text, max(sentence.start, hit.start - _REACH), hit.start)
             match = match or _AFTER.match(note.text, hit.start, sentence.end)
             if match and not note.hits_beside("normal", hit.sentence):
-                side = _SIDES[match[1].lower()]
-                is_telling = note.is_reason(hit.start) or sentence.section in ASSESSMENTS
-                if is_telling or side != "bilateral":
+                side, is_telling = _side(match[1]), note.is_reason(hit.start) or sentence.section in ASSESSMENTS
+                # Examinations look at both sides as a matter of course.
+                if is_telling or side is not Side.BILATERAL:
                     place = min(match.start(), hit.start), max(match.end(1), hit.end)
-                    found[hit.row["site"]].append(StatedSide(side, place, is_telling))
+                    found[hit.row["site"]].append(_Stated(side, place, is_telling))
         return found

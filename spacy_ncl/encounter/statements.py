@@ -1,6 +1,7 @@
 """Where a note states its diagnoses, which depends on its kind."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -111,14 +112,22 @@ def _statements(note: Note, section: Section, rank: int) -> Iterator[Statement]:
 
 
 def _items(note: Note, section: Section) -> Iterator[Item]:
-    for item in note.reading.items:
-        if section.start <= item.start < section.end:
+    """The items that may name a problem. What stands under one that does is its plan, and no problem."""
+    items = note.reading.items
+    first, last = (bisect_left(items, each, key=lambda item: item.start) for each in (section.start, section.end))
+    for item in items[first:last]:
+        end = _name_end(note, *item.head)
+        is_name = _is_terse(note, item.head[0], end, is_marked=bool(item.marker)) and not _is_label(note, item)
+        is_summary = not item.marker and any(each.marker not in "-*•" for each in item.children)
+        if (
+            is_name
+            and not is_summary
+            and (item.marker or note.spans_in(item.head[0], end) or note.hits("subheading", item.start, item.end))
+        ):
+            yield replace(item, marker="-") if item.children else item
+        else:
             yield item
-            is_name = _is_terse(note, item.head[0], _name_end(note, *item.head), is_marked=bool(item.marker))
-            if not is_name or _is_label(note, item):
-                yield from item.children
-            elif not item.marker and item.children:
-                yield replace(item, marker="-")
+            yield from item.children
 
 
 def _is_label(note: Note, item: Item) -> bool:
@@ -141,6 +150,7 @@ def _is_terse(note: Note, start: int, end: int, *, is_marked: bool) -> bool:
     if (
         note.hits("prose", start, end if clause < 0 else clause)
         or note.hits("addressed", start, start + 1)
+        or note.hits("speaker", start, start + 1)
         or any(hit.start == start != lead for hit in note.hits("order", start, end))
     ):
         return False

@@ -17,6 +17,11 @@ def table(name: str) -> list[Row]:
     return list(csv.DictReader((line for line in lines if not line.startswith("#")), delimiter="\t", restval=""))
 
 
+@cache
+def words(name: str) -> frozenset[str]:
+    return frozenset(word for row in table("words") if row["list"] == name for word in row["words"].split())
+
+
 class Codes(dict[str, bool]):
     """ICD-10-CM codes as the tables write them, such as "E08-E13 N30._1 K25-K28/9 !E11.9". Ask with `[code]`.
 

@@ -3,47 +3,37 @@
 import re
 from collections.abc import Iterable, Set
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from ..model.bundle import Bundle
 from ..ontology.families import MISSING
 from ..text.cues import Side
 from .phrases import WORD
-from .tables import table
+from .tables import table, words
 
 # Words are compared by their first letters. implied.tsv joins those that differ sooner, as "sacrum" and "sacral" do.
 _STEM = 6
-_NO_DETAIL = frozenset(
-    """unspecified of the and or in with other not elsewhere classified nos site side uncomplicated complication
-    complications organism to due by at for on initial encounter closed part region joint left right bilateral
-    specified disease diseases disorder disorders current injury induced type stage level""".split()  # noqa: SIM905
-)
-# A title may hold these without the note saying so: they are the index's defaults.
-_DEFAULTS = frozenset(["displa", "primar", "unilat", "female", "male", "accide", "uninte", "degree"])
 _STATES_NOTHING = re.compile(
     r"\(.*?\)|\[.*?\]|\b(?:without|not) (?:(?! with | of ).)*?(?=,| with | of |$)|unspecified \w+$"
 )
-_EITHER = re.compile(r"(\w+) (?:and|or) (\w+)")
+_EITHER = re.compile(r"(?!acute)\b(\w+) (?:and|or) (\w+)")
 _VAGUE = re.compile(r"nspecified|without|uncomplicated|not specified")
 
 
-def stems(words: Iterable[str]) -> frozenset[str]:
-    return frozenset(word.removesuffix("s")[:_STEM] for word in words if word not in _NO_DETAIL)
+class _Family(NamedTuple):
+    row: int
+    details: frozenset[str]
+    # The details that "and" or "or" make alternatives (I.A.14), and those that follow "with".
+    either: dict[str, str]
+    complication: frozenset[str]
 
 
-@lru_cache(maxsize=20_000)
-def meanings(bundle: Bundle, word: str) -> frozenset[str]:
-    """The stems that a word of a note supports: its own, spelled out, and those that it implies."""
-    words = [word, *bundle.vocabulary.normalise(word)]
-    return stems([*words, *(implied for each in words for implied in _implied().get(each, ()))])
+def stem_of(word: str) -> str:
+    return word.removesuffix("s")[:_STEM]
 
 
-@cache
-def _implied() -> dict[str, list[str]]:
-    implied: dict[str, list[str]] = {}
-    for row in table("implied"):
-        for word in row["words"].split():
-            implied.setdefault(word, []).extend(row["implies"].split())
-    return implied
+def stems(stated: Iterable[str]) -> frozenset[str]:
+    return frozenset(stem_of(word) for word in stated if word not in words("no_detail"))
 
 
 @lru_cache(maxsize=20_000)
@@ -55,70 +45,80 @@ def is_vague(title: str) -> bool:
     return bool(_VAGUE.search(title))
 
 
-def fullest_code(bundle: Bundle, code: str, stated: Set[str], nearby: Set[str]) -> tuple[str, frozenset[str]] | None:
-    """The one code of the category whose title adds the most to `code`, and nothing unsupported; and what it adds.
-
-    `stated` are the stems of the diagnosis itself, and `nearby` those of other sentences about it. A complication
-    must be stated with the diagnosis.
-    """
-    row, extension = bundle.ontology._require(code)
-    own = details_of(bundle.ontology._titles[row])
-    supported = stated | nearby
-    best: list[tuple[int, frozenset[str]]] = []
-    kept, most = own & supported, 0
-    for other, details, either, complication in _category(bundle, code[:3]):
-        added = details - own
-        gained = added & supported
-        if not gained or len(gained) < most or not kept <= details or not complication - own <= stated:
-            continue
-        if all(stem in _DEFAULTS or either.get(stem) in supported for stem in added - gained):
-            best = [*best, (other, gained)] if len(gained) == most else [(other, gained)]
-            most = len(gained)
-    # Of equals, the one that assumes least. Where that leaves two, the note names both or neither.
-    sizes = [len(details_of(bundle.ontology._titles[other]) - _DEFAULTS) for other, _ in best]
-    best = [each for each, size in zip(best, sizes, strict=True) if size == min(sizes)]
-    if not best or len({gained for _, gained in best}) > 1:
-        return None
-    side = next(
-        (each for each in Side if each and _form(bundle, row, each) == row != _form(bundle, row, Side.UNSTATED)),
-        Side.UNSTATED,
-    )
-    target = _form(bundle, best[0][0], side)
-    return _spell(bundle, best[0][0] if target == MISSING else target, code if extension else ""), best[0][1]
+@cache
+def _implied() -> dict[str, list[str]]:
+    implied: dict[str, list[str]] = {}
+    for row in table("implied"):
+        for word in row["words"].split():
+            implied.setdefault(word, []).extend(row["implies"].split())
+    return implied
 
 
-def lacks_side(bundle: Bundle, code: str) -> bool:
-    families, row = bundle.families, bundle.ontology._require(code)[0]
-    return row in families.stand_ins and families.sided[families.of_row[row]]
+class Titles:
+    def __init__(self, bundle: Bundle) -> None:
+        self._ontology, self._families, self._normalise = bundle.ontology, bundle.families, bundle.vocabulary.normalise
+        self.meanings = lru_cache(maxsize=20_000)(self._meanings)
+        self._category = cache(self._read_category)
 
+    def fullest(self, code: str, stated: Set[str], nearby: Set[str]) -> tuple[str, frozenset[str]] | None:
+        """The code of the category whose title adds most to `code` and nothing unsupported, with what it adds.
 
-def with_side(bundle: Bundle, code: str, side: str) -> list[str]:
-    """Both sides' codes where there is no bilateral one (I.B.13)."""
-    row, extension = bundle.ontology._require(code)
-    form = _form(bundle, row, Side[side.upper()])
-    rows = [_form(bundle, row, Side.RIGHT), _form(bundle, row, Side.LEFT)] if form == MISSING else [form]
-    return [_spell(bundle, each, code if extension else "") for each in rows if each != MISSING]
+        `stated` are the stems of the diagnosis itself, and `nearby` those of other sentences about it. A complication
+        must be stated with the diagnosis. None where no code adds anything, or two add different things.
+        """
+        row = self._row(code)
+        own, supported = details_of(self._ontology._titles[row]), stated | nearby
+        kept, defaults = own & supported, stems(words("default"))
+        fitting = []
+        for other, details, either, complication in self._category(code[:3]):
+            gained = details & supported - own
+            if gained and kept <= details and complication - own <= stated:
+                assumed = details - own - gained - defaults
+                if all(either.get(stem) in supported for stem in assumed):
+                    fitting.append(((len(gained), -len(details - defaults)), gained, other))
+        best = [each for each in fitting if each[0] == max(rank for rank, _, _ in fitting)]
+        if len({gained for _, gained, _ in best}) != 1:
+            return None
+        _, gained, other = max(best, key=lambda each: self._ontology._titles[each[2]].endswith("unspecified"))
+        form = self._form(other, self.side_of(code))
+        return self._spell(other if form == MISSING else form, code), gained
 
+    def side_of(self, code: str) -> Side:
+        row = self._row(code)
+        return next((side for side in Side if self._form(row, side) == row), Side.UNSTATED)
 
-def _form(bundle: Bundle, row: int, side: Side) -> int:
-    return int(bundle.families.forms[bundle.families.of_row[row], side])
+    def lacks_side(self, code: str) -> bool:
+        row = self._row(code)
+        return row in self._families.stand_ins and bool(self._families.sided[self._families.of_row[row]])
 
+    def with_side(self, code: str, side: Side) -> list[str]:
+        """Both sides' codes where there is no bilateral one (I.B.13)."""
+        row = self._row(code)
+        sides = (Side.RIGHT, Side.LEFT) if self._form(row, side) == MISSING else (side,)
+        return [self._spell(form, code) for each in sides if (form := self._form(row, each)) != MISSING]
 
-def _spell(bundle: Bundle, row: int, extended: str) -> str:
-    """With the seventh character of `extended`, where the row has it."""
-    codes = bundle.ontology._own_codes(row)
-    return next((each for each in codes if each[-1] == extended[-1:]), codes[0])
+    def _meanings(self, word: str) -> frozenset[str]:
+        """The stems that a word of a note supports: its own, spelled out, and those that it implies."""
+        spelled = [word, *self._normalise(word)]
+        return stems([*spelled, *(implied for each in spelled for implied in _implied().get(each, ()))])
 
+    def _row(self, code: str) -> int:
+        return self._ontology._require(code)[0]
 
-@lru_cache(maxsize=2048)
-def _category(bundle: Bundle, category: str) -> list[tuple[int, frozenset[str], dict[str, str], frozenset[str]]]:
-    """Each family's row and details, the details that "and" or "or" make alternatives, and those after "with"."""
-    ontology, families = bundle.ontology, bundle.families
-    found = []
-    for family in dict.fromkeys(families.of_row[ontology._leaf_rows(ontology._require(category)[0])].tolist()):
-        row = int(families.rows[family])
-        title = ontology._titles[row].lower()
-        pairs = [(first[:_STEM], second[:_STEM]) for first, second in _EITHER.findall(title) if first != "acute"]
-        either = dict(pairs) | {second: first for first, second in pairs}
-        found.append((row, details_of(title), either, details_of(title.partition(" with ")[2])))
-    return found
+    def _form(self, row: int, side: Side) -> int:
+        return int(self._families.forms[self._families.of_row[row], side])
+
+    def _spell(self, row: int, like: str) -> str:
+        """With the seventh character of another code, where the row has it."""
+        codes = self._ontology._own_codes(row)
+        return next((each for each in codes if each[-1] == like[-1]), codes[0])
+
+    def _read_category(self, category: str) -> list[_Family]:
+        found = []
+        for family in dict.fromkeys(self._families.of_row[self._ontology._leaf_rows(self._row(category))].tolist()):
+            row = int(self._families.rows[family])
+            title = self._ontology._titles[row].lower()
+            pairs = [(first[:_STEM], second[:_STEM]) for first, second in _EITHER.findall(title)]
+            either = dict(pairs) | {second: first for first, second in pairs}
+            found.append(_Family(row, details_of(title), either, details_of(title.partition(" with ")[2])))
+        return found

@@ -15,6 +15,8 @@ from .titles import details_of
 _LONGEST = 18
 # The least confidence of a whole statement that says more than its mention, and of one that held no mention.
 _FULLER, _ALONE = 0.3, 0.45
+# From this confidence a link is taken although its title is not in the note's words.
+_SURE = 0.7
 
 
 def read_statements_whole(claim: Claim, statements: Sequence[Statement]) -> Linking:
@@ -53,27 +55,27 @@ def _name(claim: Claim, statement: Statement) -> Place | None:
             if is_said and not any(note.hits(cue, start, end) for cue in ("normal", "same", "order", "prose", "hedge"))
             else None
         )
-    return (start, end) if note.stems_in(claim.bundle, start, end, without=spans[:1]) else None
+    return (start, end) if claim.stems_in(start, end, without=spans[:1]) else None
 
 
 def _take_if_fuller(claim: Claim, place: Place, link: Link) -> None:
     note, title = claim.note, details_of(str(link.description))
-    spans, stated = note.spans_in(*place), claim.note.stems_in(claim.bundle, *place)
+    spans, stated = note.spans_in(*place), claim.stems_in(*place)
     whole = CodedSpan(*place, link.text, link)
     if not spans or spans[0].link.code is None:
-        if link.confidence >= _ALONE and (title & stated or link.confidence >= 0.8):
+        if link.confidence >= _ALONE and (title & stated or link.confidence >= _SURE):
             note.put_span(whole, instead_of=spans[:1])
         return
     first = spans[0]
     before = details_of(str(first.link.description))
     says_more = len(title & stated) > len(before & stated) and len(before & stated - title) <= 1
-    assumes_more = len(title - stated) > len(before - stated) + 2
+    assumes_more = len(title - stated) > len(before - stated) + 2 and link.confidence < _SURE
     if link.code != first.link.code and says_more and not assumes_more and link.confidence >= _FULLER:
         # A mention that the new title does not cover is still a problem of its own.
         covered = [span for span in spans[1:] if _is_covered(claim, span, link, title)]
         if (
             any(span.link.code == link.code for span in spans[1:])
-            and not note.stems_in(claim.bundle, first.start, first.end) <= title
+            and not claim.stems_in(first.start, first.end) <= title
         ):
             return
         end = max(span.end for span in (first, *covered)) if len(covered) + 1 < len(spans) else place[1]
@@ -82,7 +84,7 @@ def _take_if_fuller(claim: Claim, place: Place, link: Link) -> None:
 
 
 def _is_covered(claim: Claim, span: CodedSpan, link: Link, title: frozenset[str]) -> bool:
-    own = claim.note.stems_in(claim.bundle, span.start, span.end)
+    own = claim.stems_in(span.start, span.end)
     return (
         str(span.link.code)[:3] == str(link.code)[:3]
         or 2 * len(own & title) > len(own)

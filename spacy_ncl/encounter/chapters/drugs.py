@@ -31,11 +31,7 @@ def drugs_taken(note: Note) -> Iterator[Hit]:
             not goes_on or stops[-1].start > goes_on[-1].start or hit.start - stops[-1].end < 12
         )
         is_stopped = is_stopped or bool(note.hits("stopped", hit.end, min(sentence.end, hit.end + 12)))
-        if (
-            (sentence.section == "medications" or goes_on)
-            and not is_stopped
-            and note.assertion_of(hit) in ("present", "historical")
-        ):
+        if (sentence.section == "medications" or goes_on) and not is_stopped and note.is_affirmed(hit):
             yield hit
 
 
@@ -49,7 +45,7 @@ def _code_poisoning(claim: Claim) -> None:
         cues = note.hits("overdose", *problem.statement) if problem.standing < Standing.LISTED else []
         if not cues or not (group("poisoning")[problem.code] or problem.code.startswith("T14.91")):
             continue
-        intent = _SELF_HARM if any(note.affirmed("self_harm")) else _ACCIDENT
+        intent = _SELF_HARM if note.says("self_harm") else _ACCIDENT
         drugs = note.hits("drugs", *problem.statement) or [
             hit for cue in note.affirmed("overdose") for hit in note.hits_beside("drugs", cue.sentence)
         ]
@@ -95,7 +91,7 @@ def _code_underdosing(claim: Claim) -> None:
     note = claim.note
     for cue in note.hits("underdosing"):
         start, end = note.sentence_place(cue.sentence)
-        if note.assertion_of(cue) not in ("present", "historical"):
+        if not note.is_affirmed(cue):
             continue
         for drug in note.hits("drugs", cue.end, min(end, cue.end + _NEAR)):
             costs = note.hits("cost", start, end)

@@ -33,7 +33,7 @@ def apply(claim: Claim) -> None:
 def _make_history_if_gone(claim: Claim, cancer: Problem) -> None:
     note = claim.note
     gone = note.hits("cancer_gone", *cancer.passage)
-    if gone and note.kind == "visit" and not any(note.affirmed("active_cancer", *cancer.passage)):
+    if gone and note.kind == "visit" and not note.says("active_cancer", *cancer.passage):
         claim.recode(
             cancer, claim.bundle.rules.after_history(cancer.code, History.PERSONAL), "I.C.2.m"
         ).evidence.append(gone[0][:2])

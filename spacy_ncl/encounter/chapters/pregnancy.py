@@ -21,7 +21,7 @@ def apply(claim: Claim) -> None:
     note = claim.note
     if note.hits("newborn") and note.age in (None, 0) or note.hits("newborn") and (note.age or 0) < 0.03:
         birth = claim.add_phrase(
-            "Z38.01" if any(note.affirmed("cesarean")) else "Z38.00",
+            "Z38.01" if note.says("cesarean") else "Z38.00",
             "I.C.16.a.2",
             note.hits("newborn")[0],
             Standing.STATED,
@@ -67,7 +67,7 @@ def apply(claim: Claim) -> None:
     else:
         claim.derive(_weeks_code(weeks[0]), "I.C.21.c.11", lead, [weeks[1]])
     if births:
-        claim.derive("Z37.2" if any(note.affirmed("twins")) else "Z37.0", "I.C.15.b.5", lead, [births[0][:2]])
+        claim.derive("Z37.2" if note.says("twins") else "Z37.0", "I.C.15.b.5", lead, [births[0][:2]])
 
 
 def _add_previous_cesarean(claim: Claim) -> None:
@@ -149,7 +149,7 @@ def _in_phase(claim: Claim, code: str, trimester: str, is_birth: bool) -> str:
 def _code_normal_pregnancy(claim: Claim, states: list[Problem], trimester: str, is_birth: bool) -> Problem | None:
     note = claim.note
     if is_birth:
-        code, rule = "O82" if any(note.affirmed("cesarean")) else "O80", "I.C.15.n"
+        code, rule = "O82" if note.says("cesarean") else "O80", "I.C.15.n"
     else:
         code, rule = (
             "Z34.0" if note.hits("first_pregnancy") else "Z34.8" if note.hits("gravida") else "Z34.9",

@@ -44,7 +44,7 @@ def add_listed(claim: Claim) -> None:
             or span.link.confidence < 0.5
         ):
             continue
-        is_listed = span.section in _LISTS or span.assertion == "historical"
+        is_listed = span.section in _LISTS or span.assertion == "historical" or note.is_reason(span.start)
         is_lasting = is_listed and group("lasting")[code] and code[:3] not in categories and code[:3] != "F17"
         if span.assertion == "present" and span.section in _NARRATIVE and group("always_reported")[code]:
             claim.add(problem_of(claim, span, Standing.ASSESSED)).marks.add("topic")
@@ -69,7 +69,7 @@ def add_circumstances(claim: Claim) -> None:
     for hit in sorted(note.hits("circumstances"), key=lambda hit: hit.number):
         code = hit.row["code"]
         key = code[:3] if group("purpose")[code] or code[:3] in ("Z59", "F17") else code
-        if key in done or not _is_in_place(claim, hit) or note.assertion_of(hit) not in ("present", "historical"):
+        if key in done or not _is_in_place(claim, hit) or not note.is_affirmed(hit):
             continue
         done.add(key)
         is_purpose = group("purpose")[code]
@@ -87,6 +87,8 @@ def apply(claim: Claim) -> None:
     _code_routine_exam(claim)
     _code_aftercare(claim)
     _code_bmi(claim)
+    for problem in claim.find(codes("Z38.2")):
+        claim.recode(problem, "Z38.01" if claim.note.says("cesarean") else "Z38.00", "I.C.16.a.2")
     for problem in claim.find(group("purpose")):
         problem.leads = True
 
@@ -96,6 +98,8 @@ def _is_in_place(claim: Claim, hit: Hit) -> bool:
     section = note.sentences[hit.sentence].section
     if hit.row["beside"] and not any(note.is_reason(each.start) for each in note.hits(hit.row["beside"])):
         return False
+    if place == "procedure":
+        return section == "procedure" and note.kind == "operative"
     if place in ("note", "status"):
         return place == "note" or note.kind not in ("operative", "imaging", "pathology")
     is_stated = section in ASSESSMENTS and hit.start - note.sentences[hit.sentence].start < 25
@@ -125,7 +129,7 @@ def _code_routine_exam(claim: Claim) -> None:
             and not group("lasting")[each.code]
             and all(span.assertion == "present" for span in each.spans)
         ]
-        is_abnormal = bool(new or any(note.affirmed("abnormal_findings")))
+        is_abnormal = bool(new or note.says("abnormal_findings"))
         claim.recode(exam, code[:-1] + "1" if is_abnormal and not code.startswith("Z00.11") else code, "IV.P")
 
 
