@@ -8,6 +8,8 @@ from .errors import NclError
 NIL = "NIL"
 # Below this confidence a Link needs review.
 CONFIDENT = 0.9
+# Under this key of its `user_data`, a Doc may name the release in which it is to be coded.
+RELEASE_KEY = "ncl_release"
 _FORMAT_VERSION = 1
 
 

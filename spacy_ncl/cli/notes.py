@@ -13,16 +13,19 @@ from tqdm import tqdm
 from ..batch.notes.coded import CodedNote, code_notes
 from ..batch.notes.omop import is_omop_id
 from ..batch.notes.output import ENCOUNTER_FORMATS, NoteFormat, choose_format, write_notes
+from ..batch.service_dates import ReleaseChooser
 from ..errors import NclError
 from ..io.note_reader import Fields, Note, list_note_files, read_notes
 from ..io.streams import STANDARD_STREAM, check_destination
 from ..io.terminal import exiting_on_termination, printable
 from .options import (
     DEFAULT_MODEL,
+    DateColumnOption,
     FeedbackOption,
     GpuOption,
     ModelOption,
     OutputOption,
+    ReleaseOption,
     ReviewBelowOption,
     ServiceDateOption,
     SettingOption,
@@ -31,7 +34,6 @@ from .options import (
     open_note_pipeline,
     read_service_date,
     read_setting,
-    warn_unless_covered,
 )
 
 # 1 is an error with no output, and 2 a wrong option.
@@ -93,9 +95,11 @@ def notes(
     ] = None,
     sheet: SheetOption = None,
     formula_guard: Annotated[bool, typer.Option(help="Keep text that starts with = + - or @ as text in CSV.")] = True,
+    date_column: DateColumnOption = None,
     date_of_service: ServiceDateOption = None,
     feedback: FeedbackOption = None,
     model: ModelOption = DEFAULT_MODEL,
+    release: ReleaseOption = None,
     threshold: ThresholdOption = None,
     review_below: ReviewBelowOption = None,
     gpu_id: GpuOption = -1,
@@ -105,14 +109,18 @@ def notes(
     note_format, files, tally = choose_format(output_format, output), list_note_files(paths), _Tally()
     encounter = _encounter_setting(setting, note_format)
     check_destination(output, [*files.paths, feedback] if feedback else files.paths)
-    readable = tally.skip_unreadable(read_notes(files.paths, Fields(column, note_id, patient_id), sheet))
+    readable = tally.skip_unreadable(read_notes(files.paths, Fields(column, note_id, patient_id, date_column), sheet))
     first = next(readable, None)
     if first is None:
         raise NclError("No note could be read, so nothing was written; check the input.")
-    nlp = open_note_pipeline(model, gpu_id=gpu_id, encounter=encounter, threshold=threshold, review_below=review_below)
+    nlp = open_note_pipeline(
+        model, gpu_id=gpu_id, encounter=encounter, release=release, threshold=threshold, review_below=review_below
+    )
     linker: Any = nlp.get_pipe("ncl_linker")
     linker.use_feedback(feedback)
-    coded = tally.count(code_notes(nlp, chain([first], readable)))
+    chooser = ReleaseChooser(linker.ontology, service_date, is_fixed=release is not None)
+    dated = (note._replace(release=chooser.choose(note.date_of_service)) for note in chain([first], readable))
+    coded = tally.count(code_notes(nlp, dated))
     with exiting_on_termination():
         write_notes(coded, output, note_format, linker._slot.bundle, guard_formulas=formula_guard)
     if tally.notice:
@@ -125,9 +133,10 @@ def notes(
         _tell("note_id is each note's place in the input; for OMOP's own ids, name a column of numbers with --note-id.")
     _tell(
         f"Notes: {tally.notes:,} coded, {tally.skipped:,} skipped. Mentions: {tally.mentions:,}, {tally.coded:,} with "
-        f"a code of {linker.ontology.system}, release {linker.ontology.release}."
+        f"a code of {linker.ontology.system}, {chooser.releases()}."
     )
-    warn_unless_covered(linker.ontology, service_date)
+    for warning in chooser.warnings("Notes"):
+        _tell(warning)
     if tally.skipped:
         raise typer.Exit(_SOME_SKIPPED)
 

@@ -1,6 +1,5 @@
 """Options that several commands take, and the linker, feedback store and pipeline that they describe."""
 
-import sys
 from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,8 +16,6 @@ from ..io.table_writer import TableFormat
 from ..linking.linker import Linker
 from ..model.bundle import locate
 from ..model.runtime import use_gpu
-from ..ontology.releases import period_of
-from ..ontology.tree import Ontology
 from ..pipeline.encounter import AUTO, check_setting
 from ..pipeline.extension import DEFAULT_EXTENSION
 
@@ -67,13 +64,17 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 GpuOption = Annotated[int, typer.Option(help="The GPU to use; -1 is the CPU.")]
 ServiceDateOption = Annotated[
     str | None,
-    typer.Option(metavar="YYYY-MM-DD", help="Warn if the model's release does not cover this date. Default: today."),
+    typer.Option(metavar="YYYY-MM-DD", help="Chooses the release for whatever has no date of service of its own."),
+]
+DateColumnOption = Annotated[
+    str | None,
+    typer.Option(help="The column of dates of service, which choose the release. Default: date_of_service, if any."),
 ]
 
 
-def read_service_date(typed: str | None) -> date:
+def read_service_date(typed: str | None) -> date | None:
     try:
-        return date.today() if typed is None else datetime.strptime(typed.strip(), "%Y-%m-%d").date()
+        return None if typed is None else datetime.strptime(typed.strip(), "%Y-%m-%d").date()
     except ValueError:
         raise NclError("--date-of-service is not a date; write it as year-month-day, such as 2026-09-30.") from None
 
@@ -82,19 +83,6 @@ def read_setting(typed: str | None) -> str:
     setting = AUTO if typed is None else typed.strip().lower()
     check_setting(setting)
     return setting
-
-
-def warn_unless_covered(ontology: Ontology, day: date) -> None:
-    period = period_of(ontology.system, ontology.release)
-    if period is None or period.covers(day):
-        return
-    advice = "give --date-of-service if that is not the date"
-    if ontology.system == "icd10cm":
-        advice += ", or make a model for it with `build --from icd10cm --release`"
-    print(
-        f"Warning: release {ontology.release} of {ontology.system} covers {period}, not {day}; {advice}.",
-        file=sys.stderr,
-    )
 
 
 def open_linker(model: str, *, gpu_id: int = -1, **settings: Any) -> Linker:

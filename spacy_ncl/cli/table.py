@@ -9,6 +9,7 @@ import typer
 from tqdm import tqdm
 
 from ..batch.groups import group_names
+from ..batch.service_dates import ReleaseChooser
 from ..batch.tables.coder import CellCoder, ColumnLayout, RowCounts, code_rows, lay_out
 from ..batch.tables.mentions import MentionColumns, MentionReader
 from ..batch.tables.workers import code_in_processes
@@ -20,6 +21,7 @@ from ..io.table_writer import TableWriter
 from ..io.terminal import exiting_on_termination
 from .options import (
     DEFAULT_MODEL,
+    DateColumnOption,
     FeedbackOption,
     FormulaGuardOption,
     GpuOption,
@@ -36,7 +38,6 @@ from .options import (
     open_feedback,
     open_linker,
     read_service_date,
-    warn_unless_covered,
 )
 
 
@@ -55,6 +56,7 @@ def table(
     encounter_column: Annotated[str | None, typer.Option(help="The column of initial, subsequent or sequela.")] = None,
     formula_guard: FormulaGuardOption = True,
     processes: Annotated[int, typer.Option(min=1, max=60, help="Link in this many processes.")] = 1,
+    date_column: DateColumnOption = None,
     date_of_service: ServiceDateOption = None,
     feedback: FeedbackOption = None,
     model: ModelOption = DEFAULT_MODEL,
@@ -64,7 +66,7 @@ def table(
     gpu_id: GpuOption = -1,
 ) -> None:
     """Code a column of diagnoses in a spreadsheet or other table."""
-    columns = MentionColumns(column, age_column, sex_column, encounter_column, code_column)
+    columns = MentionColumns(column, age_column, sex_column, encounter_column, code_column, date_column)
     if column is None and (columns.named if code_column is None else split or alternatives):
         raise NclError("The column of diagnoses is not named; add --column.")
     checks, links = code_column is not None, column is not None or code_column is None
@@ -90,12 +92,12 @@ def table(
         )
         # A bar would be drawn among the rows.
         shows_rows = is_standard(output) and sys.stdout.isatty()
-        coded = code_rows(source, MentionReader(source, columns), code_batches)
+        chooser = ReleaseChooser(linker.bundle.ontology, service_date, is_fixed=release is not None)
+        coded = code_rows(source, MentionReader(source, columns, chooser.choose), code_batches)
         with _progress(coded, "Coding", total, hidden=shows_rows) as rows:
             writer.write(lay_out(summary.count(rows), layout), guard_formulas=formula_guard)
-    ontology = linker.bundle.ontology
-    print(summary.report(ontology.system, ontology.release, source.rows_above_header), file=sys.stderr)
-    warn_unless_covered(ontology, service_date)
+    report = summary.report(linker.bundle.ontology.system, chooser.releases(), source.rows_above_header)
+    print(report, *chooser.warnings("Rows"), sep="\n", file=sys.stderr)
 
 
 def _check_rows(source: Table, columns: MentionColumns, writer: TableWriter) -> int:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from ..errors import NclError
+from .dates import EXPECTED, read_date
 from .delimited import has_record_rows, read_delimited
 from .encoding import decode_lines, read_blocks
 from .header import has_columns
@@ -37,6 +38,9 @@ class Note(NamedTuple):
     text: str
     number: int
     had_markup: bool = False
+    # As it was typed, and the release that is chosen by it.
+    date_of_service: str = ""
+    release: str | None = None
 
 
 class Fields(NamedTuple):
@@ -45,10 +49,11 @@ class Fields(NamedTuple):
     text: str | None = None
     note_id: str | None = None
     patient_id: str | None = None
+    date_of_service: str | None = None
 
     @property
     def required(self) -> list[str]:
-        return [name for name in (self.text or "text", self.note_id, self.patient_id) if name]
+        return [name for name in (self.text or "text", self.note_id, self.patient_id, self.date_of_service) if name]
 
     @property
     def names(self) -> list[str]:
@@ -63,6 +68,7 @@ class _Record(NamedTuple):
     text: Any
     note_id: Any = None
     patient_id: Any = None
+    date_of_service: Any = None
 
 
 def read_notes(paths: Sequence[Path], fields: Fields, sheet: str | None) -> Iterator[Note | NclError]:
@@ -86,8 +92,16 @@ def _note(record: _Record, number: int, fields: Fields) -> Note | NclError:
     note_id = identifier(record.note_id)
     if fields.note_id and note_id is None:
         return NclError(f"{record.place} has no {fields.note_id}; fill it in, or leave out --note-id.")
+    day = as_text(record.date_of_service)
+    if fields.date_of_service:
+        try:
+            read_date(day)
+        except ValueError:
+            return NclError(
+                f"{record.place} has no date that can be read in {fields.date_of_service}; write {EXPECTED}."
+            )
     note_id = note_id or _valid_text(record.fallback_id)
-    return Note(note_id, identifier(record.patient_id), _valid_text(text), number, has_markup(record.text))
+    return Note(note_id, identifier(record.patient_id), _valid_text(text), number, has_markup(record.text), day)
 
 
 def _too_long(place: str) -> NclError:

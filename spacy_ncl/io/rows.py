@@ -11,6 +11,30 @@ from ..errors import NclError
 from .header import position
 
 LARGEST_CELL = 1_000_000
+# What exports put in a cell that has no value, in lower case.
+MISSING_VALUES = frozenset(
+    [
+        "",
+        "-",
+        "--",
+        ".",
+        "?",
+        "\\n",
+        "#n/a",
+        "n/a",
+        "na",
+        "nan",
+        "nat",
+        "none",
+        "null",
+        "missing",
+        "u",
+        "unk",
+        "unknown",
+    ]
+    + ["not known", "not recorded", "not specified", "not stated", "unspecified", "declined", "prefer not to say"]
+    + ["#value!", "#ref!", "#num!", "#name?", "#div/0!"]
+)
 _PLAIN_NUMBER = re.compile(r"[+-][.,]?\d[\d.,]*(?:[eE][+-]?\d+)?%?")
 
 

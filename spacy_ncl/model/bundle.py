@@ -116,9 +116,11 @@ class Bundle:
         return self
 
     def in_release(self, release: str | None) -> "Bundle":
-        """The same model with the ontology, families and rules of a release. None is the model's own."""
+        """The same model with the ontology, families and rules of a release. None leaves them as they are."""
         source = self.source
-        if release is None or release == source.ontology.release:
+        if release is None:
+            return self
+        if release == source.ontology.release:
             return source
         with source._lock:
             if release not in source._views:

@@ -5,11 +5,11 @@ The differences belong to no model, so that a model of either release can answer
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ..errors import NclError
 from .tree import Extension, Node, Note, Ontology
@@ -22,6 +22,8 @@ BUNDLED_RELEASES = ("2026-04", "2027")
 # These are released by fiscal year, from 1 October. "2026-04" is the update that replaces "2026" on 1 April.
 _BY_FISCAL_YEAR = ("icd10cm", "icd9cm")
 _RELEASE = re.compile(r"([12]\d{3})(-04)?")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 class Period(NamedTuple):
@@ -45,6 +47,17 @@ def period_of(system: str, release: str) -> Period | None:
         return None
     year = int(match[1])
     return Period(date(year, 4, 1) if match[2] else date(year - 1, 10, 1), date(year, 9, 30))
+
+
+def by_release(
+    items: Sequence[_Item], releases: Sequence[str | None], work: Callable[[list[_Item], str | None], Iterable[_Result]]
+) -> list[_Result]:
+    """Does the work once for all the items of each release, and gives the results in the items' order."""
+    groups: dict[str | None, list[_Item]] = {}
+    for item, release in zip(items, releases, strict=True):
+        groups.setdefault(release, []).append(item)
+    results = {release: iter(work(group, release)) for release, group in groups.items()}
+    return [next(results[release]) for release in releases]
 
 
 class Differences(NamedTuple):

@@ -19,13 +19,14 @@ from ..comaid.wrapper import wrap
 from ..errors import NclError
 from ..feedback.attached import Feedback
 from ..feedback.pooling import MAX_LOSS, MIN_SPREAD, PoolingRule
-from ..link import CONFIDENT, NIL, Link
+from ..link import CONFIDENT, NIL, RELEASE_KEY, Link
 from ..linking.check import Checker, CodeCheck
 from ..linking.linker import MAX_CHARACTERS, Settings
 from ..linking.search import searchable_ontology
 from ..mention import Mention
 from ..model.bundle import Bundle
 from ..model.runtime import limit_worker_threads
+from ..ontology.releases import by_release
 from ..ontology.tree import Ontology
 from ..ranking.prior import CountPrior
 from . import checks, extension, registered  # noqa: F401  (`registered` fills spaCy's registries)
@@ -407,12 +408,14 @@ class NclLinker(TrainablePipe):
         return [span for _, span in self._numbered_spans(doc)]
 
     def _link_spans(self, spans: list[Span]) -> list[Link]:
-        if not spans:
-            return []
-        link: Callable[[Iterable[str]], Iterator[Link]] = self.link
-        if (feedback := self._feedback) and feedback.context:
-            contexts = [_around(span, feedback.context) for span in spans]
-            link = partial(feedback.link, self._slot.linker, contexts=contexts)
+        return by_release(spans, [span.doc.user_data.get(RELEASE_KEY) for span in spans], self._link_in_release)
+
+    def _link_in_release(self, spans: list[Span], release: str | None) -> list[Link]:
+        linker = self._slot.linker.in_release(release)
+        link: Callable[[Iterable[str]], Iterator[Link]] = linker.link
+        if feedback := self._feedback:
+            contexts = [_around(span, feedback.context) for span in spans] if feedback.context else None
+            link = partial(feedback.link, linker, contexts=contexts)
         return link_spans(spans, link, self._assessors.factories(), is_english=self._slot.bundle.vocabulary.is_english)
 
 

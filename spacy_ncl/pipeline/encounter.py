@@ -14,6 +14,8 @@ from ..encounter.coding import code_encounters, encounter_of
 from ..encounter.note import SETTINGS, CodedSpan, Note
 from ..encounter.result import Encounter, from_stored, to_stored
 from ..errors import NclError
+from ..link import RELEASE_KEY
+from ..ontology.releases import by_release
 from .component import NclLinker
 from .extension import DEFAULT_EXTENSION, read_link
 from .findings import read_finding
@@ -109,8 +111,14 @@ class NclEncounter(Pipe):
         component = self._find_linker()
         if component is None:
             raise NclError(f"{self.name} needs linked mentions; add ncl_mentions and ncl_linker before it.")
-        linker = component._slot.linker
-        return code_encounters([self._note(doc, component) for doc in docs], linker.bundle, linker.link)
+
+        def code(notes: list[Note], release: str | None) -> list[Claim]:
+            linker = component._slot.linker.in_release(release)
+            return code_encounters(notes, linker.bundle, linker.link)
+
+        docs = list(docs)
+        releases = [doc.user_data.get(RELEASE_KEY) for doc in docs]
+        return by_release([self._note(doc, component) for doc in docs], releases, code)
 
     def _note(self, doc: Doc, component: NclLinker) -> Note:
         reading, spans = reading_of(doc), []

@@ -58,10 +58,8 @@ def test_ages_as_people_type_them(tmp_path):
         ["0", "3 days", "2 wks", "<1", "0,1", "N/A", ""],
         ["45", "45.0", "45 y/o", "18 months", ">89", "90+"],
     )
-    rows = coded(
-        tmp_path, [["dx", "age"], *(["neonatal jaundice", age] for age in newborn + older)], "--age-column=age"
-    )
-    assert [row["age"] for row in rows if row["ncl_code"] == "P59.9"] == newborn
+    rows = coded(tmp_path, [["dx", "age"], *(["Z38.00", age] for age in newborn + older)], "--age-column=age")
+    assert [row["age"] for row in rows if row["ncl_code"] == "Z38.00"] == newborn
 
 
 def test_repeated_headers_and_totals_need_no_age(tmp_path):

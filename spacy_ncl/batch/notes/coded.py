@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from spacy.language import Language
+from spacy.tokens import Doc
 
 from ...encounter.result import Encounter
 from ...io.note_reader import Note
-from ...link import Link
+from ...link import RELEASE_KEY, Link
 from ...pipeline.encounter import read_encounter
 
 _BATCH_NOTES = 128
@@ -38,7 +39,7 @@ class CodedNote(NamedTuple):
 
 def code_notes(nlp: Language, notes: Iterable[Note]) -> Iterator[CodedNote]:
     for batch in _batches(notes):
-        docs = nlp.pipe([_for_pipeline(note.text) for note in batch], batch_size=len(batch))
+        docs = nlp.pipe([_doc(nlp, note) for note in batch], batch_size=len(batch))
         for note, doc in zip(batch, docs, strict=True):
             found = ((ent.start_char, ent.end_char, ent._.ncl) for ent in doc.ents)
             mentions = [
@@ -46,6 +47,12 @@ def code_notes(nlp: Language, notes: Iterable[Note]) -> Iterator[CodedNote]:
                 for start, end, link in found
             ]
             yield CodedNote(note, mentions, read_encounter(doc))
+
+
+def _doc(nlp: Language, note: Note) -> Doc:
+    doc = nlp.make_doc(_for_pipeline(note.text))
+    doc.user_data[RELEASE_KEY] = note.release
+    return doc
 
 
 def _batches(notes: Iterable[Note]) -> Iterator[list[Note]]:

@@ -57,11 +57,11 @@ def write_condition_collection(notes: Iterable[CodedNote], stream: TextIO, bundl
     stream.write("\n]}\n" if count else "}\n")
 
 
-def _conditions(notes: Iterable[CodedNote], bundle: Bundle) -> Iterator[Resource]:
+def _conditions(notes: Iterable[CodedNote], model: Bundle) -> Iterator[Resource]:
     # Ids come from the content, so a repeated note would repeat them.
     written: set[int] = set()
     for coded in notes:
-        note = coded.note
+        note, bundle = coded.note, model.in_release(coded.note.release)
         note_key = uuid.uuid5(_ID_NAMESPACE, json.dumps([note.id, note.patient_id, note.text]))
         if note_key.int not in written:
             written.add(note_key.int)

@@ -20,7 +20,10 @@ def write_report(notes: Iterable[CodedNote], stream: TextIO, bundle: Bundle) -> 
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    articles = ((coded.note, _segments(coded), summarise(coded, bundle), _not_affirmed(coded)) for coded in notes)
+    articles = (
+        (coded.note, _segments(coded), summarise(coded, bundle.in_release(coded.note.release)), _not_affirmed(coded))
+        for coded in notes
+    )
     stream.writelines(templates.get_template("report.html").generate(ontology=bundle.ontology, articles=articles))
 
 

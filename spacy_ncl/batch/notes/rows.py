@@ -27,8 +27,9 @@ def write_mention_csv(notes: Iterable[CodedNote], stream: TextIO, guard: Callabl
     writer.writerows([guard(_cell(value)) for value in row.values()] for row in _mention_rows(notes))
 
 
-def write_summaries(notes: Iterable[CodedNote], stream: TextIO, bundle: Bundle) -> None:
+def write_summaries(notes: Iterable[CodedNote], stream: TextIO, model: Bundle) -> None:
     for coded in notes:
+        bundle = model.in_release(coded.note.release)
         summary = summarise(coded, bundle)
         row = {
             "note_id": coded.note.id,

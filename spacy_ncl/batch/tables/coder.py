@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -12,6 +13,7 @@ from ...link import Link
 from ...linking.check import Checker
 from ...linking.linker import Linker
 from ...mention import Mention
+from ...ontology.releases import by_release
 from ...text.triggers import FAMILY, HYPOTHETICAL, NEGATED, UNCERTAIN
 from ..groups import NEWER, GroupCells, group_columns
 from .codes import codes_in
@@ -60,10 +62,26 @@ class ColumnLayout:
         }
         linked = (_SPLIT_COLUMNS if self.split else {}) | _LINK_COLUMNS | alternatives
         checks: AddedColumns = dict.fromkeys(_CHECK_COLUMNS if self.checks else (), str)
-        return (linked if self.links else {}) | checks | group_columns(self.groups)
+        return (linked if self.links else {"ncl_release": str}) | checks | group_columns(self.groups)
 
 
 class CellCoder:
+    """Codes each cell in its own release. One that names none is coded in the linker's."""
+
+    def __init__(self, linker: Linker, layout: ColumnLayout, feedback: Feedback | None = None) -> None:
+        self._linker = linker
+        self._coder_of = cache(lambda each: _ReleaseCoder(each, layout, feedback))
+        # A group that does not fit the model is refused before any row is coded.
+        self._coder_of(linker)
+
+    def __call__(self, cells: Sequence[Cell]) -> list[CodedCell]:
+        return by_release(cells, [cell.release for cell in cells], self._code)
+
+    def _code(self, cells: list[Cell], release: str | None) -> list[CodedCell]:
+        return self._coder_of(self._linker.in_release(release))(cells)
+
+
+class _ReleaseCoder:
     def __init__(self, linker: Linker, layout: ColumnLayout, feedback: Feedback | None = None) -> None:
         self._splitter, self._layout, self._counts_repeats = Splitter(linker, feedback), layout, feedback is not None
         self._ontology, self._groups = linker.bundle.ontology, GroupCells(layout.groups, linker.bundle.ontology)
@@ -103,7 +121,7 @@ class CellCoder:
         if self._layout.links:
             return cells
         known = (self._ontology[code].code for code in codes if code in self._ontology)
-        return cells | self._groups.of_several(known, cell.mention)
+        return cells | {"ncl_release": self._ontology.release} | self._groups.of_several(known, cell.mention)
 
     def _cells(self, link: Link) -> dict[str, Any]:
         cells = {name: getattr(link, name.removeprefix("ncl_")) for name in ("ncl_text", *_LINK_COLUMNS)}
@@ -173,8 +191,8 @@ class RowCounts:
                 self._coded += 1
                 self._assertions[part["ncl_assertion"]] += 1
 
-    def report(self, system: str, release: str, rows_above_header: int) -> str:
-        lines = [f"Rows: {self._read:,} read, {self._written:,} written. Codes of {system}, release {release}."]
+    def report(self, system: str, releases: str, rows_above_header: int) -> str:
+        lines = [f"Rows: {self._read:,} read, {self._written:,} written. Codes of {system}, {releases}."]
         if self._layout.links:
             lines.append(
                 f"Coded: {self._coded:,}. No code: {self._written - self._coded - self._blank:,}. "

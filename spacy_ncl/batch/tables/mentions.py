@@ -1,20 +1,16 @@
-"""A row's mention, with the age, sex and encounter as people type them."""
+"""A row's mention, with the age, sex, encounter and date of service as people type them."""
 
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ...errors import NclError
-from ...io.header import column_key
+from ...io import dates
+from ...io.header import column_key, has_columns
 from ...io.markup import plain_text
-from ...io.rows import Row, Table, as_text
+from ...io.rows import MISSING_VALUES, Row, Table, as_text
 from ...mention import ENCOUNTERS, OLDEST, SEXES, Mention
 
-_UNKNOWN = frozenset(
-    ["", "-", "--", ".", "?", "\\n", "#n/a", "n/a", "na", "nan", "none", "null", "missing", "u", "unk", "unknown"]
-    + ["not known", "not recorded", "not specified", "not stated", "unspecified", "declined", "prefer not to say"]
-    + ["#value!", "#ref!", "#num!", "#name?", "#div/0!"]
-)
 _SEXES: dict[str, str | None] = {
     **SEXES,
     **dict.fromkeys(["woman", "girl"], "female"),
@@ -38,6 +34,7 @@ class MentionColumns(NamedTuple):
     sex: str | None
     encounter: str | None
     code: str | None = None
+    date: str | None = None
 
     @property
     def named(self) -> list[str]:
@@ -49,11 +46,16 @@ class Cell(NamedTuple):
 
     mention: Mention
     assigned: str = ""
+    release: str | None = None
 
 
 class MentionReader:
-    def __init__(self, table: Table, columns: MentionColumns) -> None:
-        self._table, self._columns = table, columns
+    def __init__(
+        self, table: Table, columns: MentionColumns, choose_release: Callable[[str], str] | None = None
+    ) -> None:
+        self._table, self._columns, self._choose_release = table, columns, choose_release
+        dated = columns.date or dates.DEFAULT_COLUMN
+        self._date = table.position(dated) if columns.date or has_columns(table.header, [dated]) else None
         self._code = None if columns.code is None else table.position(columns.code)
         self._text = table.position(columns.text) if columns.text is not None else None if columns.code else 0
         self._details = {
@@ -66,7 +68,12 @@ class MentionReader:
             return None
         text = plain_text(_joined(row, self._text, "; "), f"Row {row.number} of {self._table.name}")
         details = {field: self._detail(row, field, place) for field, place in self._details.items()}
-        return Cell(Mention(text, **details), _joined(row, self._code, "|"))
+        codes, release = _joined(row, self._code, "|"), None
+        # A named column's date has been checked, and is None in a row of totals. The default column's is as typed.
+        day = details.pop("date", None if self._date is None else row.cells[self._date])
+        if self._choose_release:
+            release = self._choose_release(as_text(day))
+        return Cell(Mention(text, **details), codes, release)
 
     def check(self, row: Row) -> None:
         for field, place in self._details.items():
@@ -75,12 +82,12 @@ class MentionReader:
     def _detail(self, row: Row, field: str, place: int) -> Any:
         typed = " ".join(as_text(row.cells[place]).lower().split())
         # With no diagnosis the value is not needed, and the row may be one of totals.
-        if typed in _UNKNOWN or not (_joined(row, self._text, "") + _joined(row, self._code, "")).strip():
+        if typed in MISSING_VALUES or not (_joined(row, self._text, "") + _joined(row, self._code, "")).strip():
             return None
         read, expected = _READERS[field]
         try:
             return read(typed)
-        except LookupError:
+        except (LookupError, ValueError):
             column = getattr(self._columns, field)
             # Files that were joined repeat their header.
             if column_key(typed) == column_key(column):
@@ -115,4 +122,5 @@ _READERS: dict[str, tuple[Callable[[str], Any], str]] = {
     "age": (_read_age, f'years from 0 to {OLDEST}, or an age such as "6 months"'),
     "sex": (_SEXES.__getitem__, "female, male, F, M, other or unknown"),
     "encounter": (_read_encounter, "initial, subsequent or sequela, or their letters A, D or S"),
+    "date": (dates.read_date, dates.EXPECTED),
 }

@@ -39,7 +39,7 @@ class Splitter:
         self._link: Callable[[Sequence[Mention]], Iterator[Link]] = (
             linker.link if feedback is None else partial(feedback.link, linker)
         )
-        self._linker, self._known = linker, linker.bundle.stage(KnownTerms)
+        self._linker, self._known = linker, linker.bundle.source.stage(KnownTerms)
         self._shorthand = linker.bundle.vocabulary.abbreviations
         self._words = lru_cache(maxsize=8192)(self._read_words)
 
