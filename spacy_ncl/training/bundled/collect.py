@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...io.labelled import read_labelled
+from ...ontology.releases import convert, releases_of
+from ...ontology.tree import Ontology
 from ..sources import icd9
 from ..sources.alias import Alias, LexiconEntry, nearest_code, read_lexicon
 from ..sources.archive import find_member
@@ -12,32 +14,35 @@ from ..sources.diseases import attach, read_diseases
 from ..sources.index import Term
 from ..sources.index_aliases import index_aliases, see_aliases
 from ..sources.index_tables import drug_aliases, neoplasm_aliases
+from ..sources.moves import Moves
 from ..sources.tabular import check_code_list, read_tabular, short_title_aliases
+from ..sources.wording import variants
 from .collected import AliasSet, write_collected
 
 
-def collect(sources: Path, lexicon: Path, target: Path) -> None:
+def collect(sources: Path, assets: Path, target: Path) -> None:
     """Read what `fetch_sources` found and the lexicon, and write the corpus files to `target`."""
     found = read_found(sources)
-    collected, entries = collect_icd10(found, lexicon)
+    collected, entries = collect_icd10(found, assets)
     shared = icd9.icd9_codes(Path(found["icd9_mappings"].path)) if "icd9_mappings" in found else []
     write_collected(collected, entries, found, shared, target)
 
 
-def collect_icd10(found: dict[str, Found], lexicon: Path) -> tuple[AliasSet, list[LexiconEntry]]:
+def collect_icd10(found: dict[str, Found], assets: Path) -> tuple[AliasSet, list[LexiconEntry]]:
     tabular_path = Path(found["tabular"].path)
     ontology, tabular_aliases = read_tabular(cdc_file_of(found, "tabular"))
     if tabular_path.suffix == ".whl":
         check_code_list(ontology, find_member(tabular_path, "code-list*.txt"))
+    earlier, ontology = ontology, convert(ontology, releases_of(ontology)[-1])
     print(f"ICD-10-CM {ontology.release}: {len(ontology):,} chapters, blocks and codes.", flush=True)
-    entries = list(read_lexicon(lexicon, ontology))
+    entries = list(read_lexicon(assets / "lexicon", ontology))
     mappings = Path(found["icd9_mappings"].path) if "icd9_mappings" in found else None
-    gems = icd9.read_gems(mappings, ontology) if mappings else {}
+    gems = icd9.read_gems(mappings, earlier) if mappings else {}
     index = terms_of(found, "index")
 
-    collected = AliasSet(ontology)
+    collected = AliasSet(ontology, Moves(assets, ontology))
     # Titles go in first, so that a wording repeated elsewhere is still known as a title.
-    collected.add((alias for alias in tabular_aliases if alias.source == "title"), bundled=True)
+    collected.add(_titles(tabular_aliases, earlier, ontology), bundled=True)
     collected.add((Alias(text, entry.code, "lexicon") for entry in entries for text in entry.wordings), bundled=True)
     collected.add((alias for alias in tabular_aliases if alias.source == "inclusion"), bundled=True)
     collected.add_derived((alias for alias in tabular_aliases if alias.source == "cross_reference"), bundled=True)
@@ -48,6 +53,17 @@ def collect_icd10(found: dict[str, Found], lexicon: Path) -> tuple[AliasSet, lis
     if "disease_ontologies" in found:
         _add_disease_ontologies(collected, bundled, Path(found["disease_ontologies"].path), gems)
     return collected, entries
+
+
+def _titles(tabular: list[Alias], earlier: Ontology, ontology: Ontology) -> Iterator[Alias]:
+    """The tabular list's titles that still stand, and those that the newer release adds or rewords."""
+    before = dict(zip(earlier._codes, earlier._titles, strict=True))
+    changed = {
+        code: title for code, title in zip(ontology._codes, ontology._titles, strict=True) if before.get(code) != title
+    }
+    yield from (alias for alias in tabular if alias.source == "title" and alias.code not in changed)
+    for code, title in changed.items():
+        yield from (Alias(text, code, "title") for text in (title, *variants(title)))
 
 
 def _add_local_sources(collected: AliasSet, found: dict[str, Found], index: list[Term], gems: dict[str, str]) -> None:

@@ -49,7 +49,7 @@ def collect_icd9(sources: Path, assets: Path, target: Path) -> None:
     wheel = Path(found["icd9_mappings"].path)
     ontology = read_icd9_tree(wheel, Path(found["icd9_hierarchy"].path))
     print(f"ICD-9-CM {ontology.release}: {len(ontology):,} chapters, blocks and codes.", flush=True)
-    icd10, entries = collect_icd10(found, assets / "lexicon")
+    icd10, entries = collect_icd10(found, assets)
     backward, forward = (Gem(icd9.read_gem(wheel, source)) for source in ("icd10cm", "icd9cm"))
     translate = Translator(icd10.ontology, ontology, backward, forward, Assets(assets, ontology).normalise)
 

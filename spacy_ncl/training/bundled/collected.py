@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +21,15 @@ _LEXICON_CREDIT = {"name": "lexicon", "version": "", "terms": "This project's ow
 class AliasSet:
     """Aliases with their codes fitted to the ontology, without repeats, and whether each may be bundled."""
 
-    def __init__(self, ontology: Ontology) -> None:
-        self.ontology = ontology
+    def __init__(self, ontology: Ontology, move: Callable[[str, str], str] = lambda text, code: code) -> None:
+        """`move` gives a wording's code in this ontology, from the code that its source cites."""
+        self.ontology, self._move = ontology, move
         self.rows: dict[tuple[str, str], tuple[Alias, bool]] = {}
 
     def add(self, aliases: Iterable[Alias], *, bundled: bool) -> None:
         for text, cited, source in aliases:
             text = " ".join(text.split())
-            code = fit_code(self.ontology, cited, text)
+            code = fit_code(self.ontology, self._move(text, cited), text)
             if code is not None and any(map(str.isalnum, text)):
                 key = (text.casefold(), code)
                 if key not in self.rows or (bundled and not self.rows[key][1]):
@@ -41,7 +42,8 @@ class AliasSet:
             known[match_key(text)].append(code)
 
         def agrees(alias: Alias) -> bool:
-            code, others = nearest_code(self.ontology, alias.code) or "", known.get(match_key(alias.text))
+            code = nearest_code(self.ontology, self._move(alias.text, alias.code)) or ""
+            others = known.get(match_key(alias.text))
             return not others or any(other.startswith(code) or code.startswith(other) for other in others)
 
         self.add(filter(agrees, aliases), bundled=bundled)

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from ...ontology.codes import bare
 from ...ontology.families import best_title, default_leaf, fully_stated, tells_apart
 from ...ontology.gems import Gem
+from ...ontology.releases import BUNDLED_RELEASES, differences
 from ...ontology.tree import Ontology
 from ...text.cues import mark_negated
 from ...text.normalise import Normaliser
@@ -76,7 +77,9 @@ class Translator:
             row = default_leaf(self._icd10, row, stated)
             choices = self._icd10._extensions(row)
             extension = choices[best_title([each.title for each in choices], frozenset())] if choices else None
-        return bare(self._icd10._spell(row, extension)[0])
+        billable = self._icd10._spell(row, extension)[0]
+        # The GEMs know a code of the newest release by the one that it was carved from.
+        return bare(differences(BUNDLED_RELEASES[-1]).counterparts.get(billable, billable))
 
     def _titles(self, codes: list[str]) -> list[str]:
         return [self._icd9[code].description for code in codes]

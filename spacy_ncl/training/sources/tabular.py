@@ -20,6 +20,8 @@ _NOTE_KINDS = {
     "codeFirst": "code_first",
     "useAdditionalCode": "use_additional_code",
     "codeAlso": "code_also",
+    "includes": "includes",
+    "inclusionTerm": "inclusion_term",
 }
 _RANGE = re.compile(r"\s*\(([A-Z]\w\w)(?:\s*-\s*([A-Z]\w\w))?\)\s*$")
 _EXCEPTION = re.compile(r"7th characters? (.+?) do(?:es)? not apply to codes in category \w+ with 6th character (.+)")
