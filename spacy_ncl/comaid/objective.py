@@ -1,10 +1,11 @@
 """What COM-AID is trained on: equation 10, and optionally a contrastive loss over hard negatives."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..candidates.protocol import EMPTY, Generator
+from ..candidates.protocol import EMPTY, Generator, Proposals
 from ..candidates.tfidf import TfIdf
 from ..candidates.vectors import LearnedVectors
 from ..errors import NclError
@@ -14,12 +15,16 @@ from .inputs import Concepts, query_tokens
 from .network import Inputs
 
 _MINING_DEPTH = 8
+# A mention is easy if the retriever puts its concept first by this much cosine. Seven training mentions in ten are.
+_EASY_LEAD = 0.14
 # Beside the contrastive loss, the likelihood keeps the losses meaningful as -log p(q|c).
 _LIKELIHOOD_WEIGHT = 0.3
 
 
 class Objective:
-    def __init__(self, bundle: Bundle, *, beta: int, negatives: int) -> None:
+    def __init__(self, bundle: Bundle, *, beta: int, negatives: int, easy_share: float = 1.0) -> None:
+        """Only `easy_share` of the easy mentions are kept: at linking time COM-AID sees close calls alone."""
+        self._easy_share = easy_share
         self._bundle, self._beta, self._negatives = bundle, beta, negatives
         self._rewriter = default_rewriter(bundle)
         everything = np.ones(len(bundle.families), bool)
@@ -33,14 +38,23 @@ class Objective:
             return None
         batch = Batch([query for query, _ in parsed], self._bundle.vocabulary)
         chosen = [families[:1] for _, families in parsed]
+        kept = np.arange(len(batch))
         if self._negatives:
-            retrieved = self._retriever.propose(batch, max(_MINING_DEPTH, self._negatives + 1)).families.tolist()
-            for row, proposed, (_, accepted) in zip(chosen, retrieved, parsed, strict=True):
+            retrieved = self._retriever.propose(batch, max(_MINING_DEPTH, self._negatives + 1))
+            for row, proposed, (_, accepted) in zip(chosen, retrieved.families.tolist(), parsed, strict=True):
                 row += self._sample_negatives(proposed, accepted)
-        rows = self._bundle.families.rows[np.array(chosen)]
+            if self._easy_share < 1:
+                kept = self._thin_out_easy(retrieved, np.array(chosen)[:, 0])
+        rows = self._bundle.families.rows[np.array(chosen)[kept]]
         return self._bundle.stage(Concepts).inputs(
-            rows, query_tokens([query.ids for query in batch.queries]), self._beta
+            rows, query_tokens([batch.queries[at].ids for at in kept]), self._beta
         )
+
+    def _thin_out_easy(self, retrieved: Proposals, right: np.ndarray) -> np.ndarray:
+        """The rows to train on."""
+        is_easy = (retrieved.families[:, 0] == right) & (retrieved.scores[:, 0] - retrieved.scores[:, 1] > _EASY_LEAD)
+        dropped = np.random.permutation(np.flatnonzero(is_easy))[math.ceil(self._easy_share * is_easy.sum()) :]
+        return np.setdiff1d(np.arange(len(right)), dropped)
 
     def _families(self, codes: list[str]) -> list[int]:
         found = [family for family in map(self._bundle.families.find, codes) if family is not None]

@@ -11,12 +11,12 @@ from . import weights
 from .network import ComAid, Inputs
 
 
-def wrap(requested: Mapping[str, Any], negatives: int = 0) -> Model:
+def wrap(requested: Mapping[str, Any], negatives: int = 0, easy_share: float = 1.0) -> Model:
     """Maps Inputs to losses. `requested` holds the settings that the config states."""
     model = PyTorchWrapper_v3(
         ComAid(), convert_inputs=_convert_inputs, serialize_model=_serialise, deserialize_model=_deserialise
     )
-    model.attrs.update(requested=dict(requested), negatives=negatives, dropout_rate=0.0)
+    model.attrs.update(requested=dict(requested), negatives=negatives, easy_share=easy_share, dropout_rate=0.0)
     return model
 
 

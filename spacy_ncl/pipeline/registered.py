@@ -35,6 +35,7 @@ def comaid(
     copy_gate: Any = None,
     factored_softmax: Any = None,
     negatives: Any = 0,
+    easy_share: Any = 1.0,
 ) -> Model:
     """COM-AID's network. None is the loaded model's own value, or the paper's for a new model.
 
@@ -47,6 +48,7 @@ def comaid(
     copy_gate (bool | None): Whether the decoder may copy a word of the title. It needs `text_attention`.
     factored_softmax (bool | None): Whether to predict a class of words first, and then the word.
     negatives (int): How many near misses each example is trained against. It is not stored in the model.
+    easy_share (float): With `negatives`, the share to keep of the training mentions that retrieval finds easy.
     RETURNS (Model): For the setting `model`.
     """
     sizes = {"width": width, "beta": beta, "vocabulary_size": vocabulary_size}
@@ -64,9 +66,10 @@ def comaid(
         else:
             check_switch(f"model.{name}", value)
     check_integer("model.negatives", negatives, 0, 100)
+    check_number("model.easy_share", easy_share, 0.01, 1)
     if copy_gate and text_attention is False:
         raise NclError("The setting model.copy_gate copies through the text attention; switch on both or neither.")
-    return wrap(requested, negatives)
+    return wrap(requested, negatives, easy_share)
 
 
 @registry.misc("spacy_ncl.NearestWordRewriter.v1")

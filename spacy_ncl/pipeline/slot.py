@@ -105,8 +105,12 @@ class ModelSlot:
         if not network.is_built:
             weights.restore(network, self.bundle["comaid"]).to(get_torch_default_device())
         if self._objective is None:
+            attrs = self._model.attrs
             self._objective = Objective(
-                self.bundle, beta=network.settings.beta, negatives=self._model.attrs["negatives"]
+                self.bundle,
+                beta=network.settings.beta,
+                negatives=attrs["negatives"],
+                easy_share=attrs.get("easy_share", 1.0),
             )
         return self._objective
 
