@@ -154,11 +154,13 @@ commands:
       - ${vars.work}/trained/model-last
       - ${vars.assets}/.
       - spacy_ncl/training/parts/ranker.py
-      - spacy_ncl/training/parts/ranker_sets.py
+      - spacy_ncl/training/parts/calibration.py
+      - spacy_ncl/training/bundled/ranker_sets.py
       - spacy_ncl/training/parts/augmentation.py
       - spacy_ncl/ranking/features.py
       - spacy_ncl/ranking/profiles.py
       - spacy_ncl/ranking/learned.py
+      - spacy_ncl/ranking/confidence.py
       - spacy_ncl/linking/stages.py
     outputs:
       - ${vars.work}/model
@@ -166,23 +168,26 @@ commands:
   - name: evaluate
     help: Measure the model on the test files, and write its card
     script:
-      - python -m spacy_ncl.training evaluate "${vars.work}"
+      - python -m spacy_ncl.training evaluate "${vars.work}" "${vars.assets}"
     deps:
       - ${vars.work}/sources/found.json
       - ${vars.work}/model
       - spacy_ncl/linking/linker.py
-      - spacy_ncl/evaluation/report.py
+      - ${vars.assets}/.
+      - spacy_ncl/evaluation
+      - spacy_ncl/training/bundled/publish.py
     outputs:
       - ${vars.work}/pipeline
       - ${vars.work}/report
 
   - name: package
-    help: Build a wheel of the pipeline with `spacy package`
+    help: Build two wheels with `spacy package`, one of the linker and one that goes from a note to its encounter
     script:
       - python -c "import os, sys; os.makedirs(sys.argv[1], exist_ok=True)" "${vars.work}/packages"
       - >-
         python -m spacy package "${vars.work}/pipeline" "${vars.work}/packages" --name ${vars.package_name}
         --version ${vars.package_version} --build wheel --force
+      - python -m spacy_ncl.training package-notes "${vars.work}" ${vars.package_name}_notes ${vars.package_version}
     deps:
       - ${vars.work}/pipeline
     outputs:

@@ -14,7 +14,7 @@ from spacy_ncl.candidates.vectors import LearnedVectors
 from spacy_ncl.linking.linker import Linker, Settings
 from spacy_ncl.linking.stages import GENERATORS
 from spacy_ncl.model.bundle import Bundle
-from spacy_ncl.ranking.learned import LearnedRanker
+from spacy_ncl.ranking.learned import LearnedRanker, without_comaid
 from spacy_ncl.text.cues import History, Side
 from spacy_ncl.text.query import Batch
 
@@ -52,10 +52,6 @@ def _without_coding_rules(bundle: Bundle) -> Linker:
     return linker
 
 
-def _without_comaid(bundle: Bundle) -> Linker:
-    return _linker(bundle.replace({"ranker": bundle["ranker"] | {"comaid": np.array([1.0, 0.0])}}))
-
-
 ABLATIONS: dict[str, Callable[[Bundle], Linker]] = {
     "No spelling out of shorthand": partial(_linker, rewriter=rewriter_without(abbreviations=True)),
     "No spelling correction": partial(_linker, rewriter=rewriter_without(spelling=True)),
@@ -65,7 +61,7 @@ ABLATIONS: dict[str, Callable[[Bundle], Linker]] = {
     # The ranker reads the vectors, so without them TF-IDF is mixed with COM-AID's loss.
     "No vectors or ranker": lambda bundle: _linker(bundle.without("vectors", "ranker")),
     "No ranker or COM-AID": partial(_linker, ranker=KeepOrder),
-    "No COM-AID": _without_comaid,
+    "No COM-AID": lambda bundle: _linker(without_comaid(bundle)),
     "No coding rules": _without_coding_rules,
     "No calibration": partial(_linker, ranker=_Uncalibrated),
     "With DiscK candidates": partial(_linker, candidates=partial(Combined, generators=[*GENERATORS, DiscK])),

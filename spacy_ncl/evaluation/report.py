@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 
 from .files import Linked, summary_rows
-from .metrics import rank_of
+from .metrics import REVIEW_LEVELS, is_right
 
 _FEWEST_ANSWERS = 30
 _OVERLAP_COLUMNS = {
     "equal_to_alias": "Equal to a training alias",
     "accuracy_without_aliases": "Accuracy on the other rows",
-    "confident": "Confidence of 0.9 or more",
-    "confident_accuracy": "Right at 0.9 or more",
+    "comaid_gain": "COM-AID's gain on those",
+    "comaid_gain_margin": "Half-width of its 95% interval",
+    "unflagged": "Unflagged",
+    "unflagged_accuracy": "Right among those",
 }
 _CARD = """\
 # Model card: {system}, release {release}
@@ -31,10 +33,11 @@ or apply payers' rules. Have a qualified person check its codes before they are 
 
 ## Limits
 
-- It knows the codes of release {release} only. Check that this release covers your dates of service.
+- It was trained on release {release}. Check that the release in each result covers your dates of service.
 - It gives one code for each mention. A mention that names several conditions gets one of them.
 - A code names the concept even where the text denies or doubts it. Read `assertion` beside it.
-- Confidence is calibrated on the dev files. On wording of another kind, measure it before relying on it.
+- Confidence is calibrated on the dev files, with an allowance for their loose labels.
+  On wording of another kind, measure it before relying on it.
 - The project's lexicon, word lists, history and companion tables are model-labelled. Their codes are checked against
   the code set, but no professional coder has reviewed them.
 
@@ -48,27 +51,27 @@ _METHOD = """\
 Measured on the test files by the workflow's `evaluate` step. Accuracy is top-1 with no abstention. Category counts the
 first three characters. Coverage is the share of rows with an accepted code among 20 candidates. Answered is the share
 at or above the default threshold, {threshold}. Calibration error is the expected one, over ten bins. A row equals an
-alias if the two have the same words after normalisation, in any order."""
+alias if the two have the same words after normalisation, in any order. Unflagged rows have `needs_review` false. Each
+set is coded in the release that its labels are of."""
+_CURVES = "For each set, the share of rows with at least a given confidence, and the share of those that are right."
 
 
-def plot_abstention(linked: Mapping[str, Linked], path: Path) -> None:
+def plot_review_curves(linked: Mapping[str, Linked], path: Path) -> None:
+    """For each set, precision against the share of rows that pass, as `review_below` falls."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(6.4, 4), layout="constrained")
     axes = figure.subplots()
     for name, (links, accepted) in linked.items():
-        confidences = np.array([link.confidence for link in links])
-        right = np.array([rank_of(link, codes) == 1 for link, codes in zip(links, accepted, strict=True)])
+        confidences, right = np.array([link.confidence for link in links]), is_right(links, accepted)
         fewest = min(_FEWEST_ANSWERS, len(links))
-        answered = [mask for threshold in np.unique(confidences) if (mask := confidences >= threshold).sum() >= fewest]
-        (line,) = axes.plot(
-            [1 - mask.mean() for mask in answered], [right[mask].mean() for mask in answered], label=name
-        )
-        default = np.array([link.code is not None for link in links])
+        passing = [mask for level in np.unique(confidences) if (mask := confidences >= level).sum() >= fewest]
+        (line,) = axes.plot([mask.mean() for mask in passing], [right[mask].mean() for mask in passing], label=name)
+        default = np.array([not link.needs_review for link in links])
         if default.any():
-            axes.plot(1 - default.mean(), right[default].mean(), "o", color=line.get_color())
-    axes.set(xlabel="Share of mentions abstained on", ylabel="Share of answers that are right", xlim=(-0.02, 1))
-    axes.set_title("Precision as the threshold rises (dots: the default)")
+            axes.plot(default.mean(), right[default].mean(), "o", color=line.get_color())
+    axes.set(xlabel="Share of rows that need no review", ylabel="Share of those that match the label", xlim=(0, 1.02))
+    axes.set_title("Precision against coverage (dots: the default)")
     axes.grid(alpha=0.3)
     axes.legend()
     figure.savefig(path, dpi=110)
@@ -79,12 +82,20 @@ def model_card(meta: Mapping[str, Any]) -> str:
     figures = "No test files were at hand, so this model has not been measured."
     if metrics:
         tables = (_table(summary_rows(metrics)), _table(summary_rows(metrics, _OVERLAP_COLUMNS)))
-        figures = "\n\n".join([_METHOD.format(threshold=meta["threshold"]), *tables])
+        figures = "\n\n".join([_METHOD.format(threshold=meta["threshold"]), *tables, _CURVES, _curves(metrics)])
     names = defaultdict(list)
     for source in meta["sources"]:
         names[source["version"], source["terms"]].append(source["name"])
     sources = "\n".join(f"| {', '.join(each)} | {version} | {terms} |" for (version, terms), each in names.items())
     return _CARD.format(system=meta["system"], release=meta["release"], figures=figures, sources=sources)
+
+
+def _curves(metrics: Mapping[str, Any]) -> str:
+    rows = [["Set", *map(str, REVIEW_LEVELS)]]
+    for name, measures in metrics["files"].items():
+        points = measures["review_curve"]
+        rows.append([name, *(f"{p['share']:.0%}, {p['precision']:.3f}" if p["share"] else "-" for p in points)])
+    return _table(rows)
 
 
 def _table(rows: list[list[str]]) -> str:

@@ -152,7 +152,7 @@ class Linker:
     def rank(self, batch: Batch) -> Ranked:
         depth = self.ranker.depth(self.settings.k)
         pool = self.generator.propose(batch, depth)
-        probabilities, losses, offsets = self.ranker.rank(batch, pool)
+        probabilities, losses, offsets, scales = self.ranker.rank(batch, pool)
         families = pool.families
         if self._log_prior is not None:
             probabilities = reweigh(probabilities, self._log_prior[families])
@@ -174,7 +174,7 @@ class Linker:
             answers[np.isin(answers, barred)] = EMPTY
         answers, probabilities, order = merge_answers(answers, probabilities)
         kept = np.arange(len(batch))[:, None], order[:, : self.settings.k]
-        confidences = self.ranker.calibrate(probabilities[kept], offsets[kept][:, 0])
+        confidences = self.ranker.calibrate(probabilities[kept], offsets[kept][:, 0]) * np.reshape(scales, (-1, 1))
         return Ranked(answers[kept], families[kept], confidences, losses[kept], overruled)
 
     def _link_batch(self, mentions: list[str | Mention]) -> list[Link]:

@@ -7,51 +7,17 @@ from ..candidates.protocol import EMPTY, Proposals
 from ..comaid.scoring import ComAidScorer
 from ..model.bundle import Bundle
 from ..text.query import Batch
+from .confidence import Confidence, calibrate
 from .features import FEATURES, Features
 from .protocol import Ranking, reweigh, softmax
 
-_CALIBRATION_COLUMNS = [FEATURES.index(name) for name in ("vector", "in_titles", "details_stated", "not_a_diagnosis")]
-_EXACT, _FREQUENCY = FEATURES.index("exact"), FEATURES.index("frequency")
-_COMMONEST = 2.5
-_FRAGMENT_PENALTY = 1.0
 # Always this many, whatever k is, so that confidence does not move with k.
 POOL = 24
-# COM-AID rescores this many, unless the runner-up has less than CLOSE of the top candidate's probability.
-RESCORED = 4
-CLOSE = 0.1
+# How many candidates COM-AID rescores, and the least ratio of the second's probability to the first's at which it runs.
+# Later models store their own.
+_FIRST_RELEASE_RESCORING = (4, 0.1)
 _MIN_TOP_PROBABILITY = 0.05
 _VECTOR = FEATURES.index("vector")
-
-
-def calibration_features(features: np.ndarray) -> np.ndarray:
-    """Calibration inputs besides the top probability. The last marks an exact alias of a very common code."""
-    is_everyday = features[_EXACT] * (features[_FREQUENCY] >= _COMMONEST)
-    return np.concatenate([features[_CALIBRATION_COLUMNS], is_everyday[None]])
-
-
-def fragment_penalty(batch: Batch, features: np.ndarray) -> np.ndarray:
-    """For a lone, well-spelt word that is only part of some alias, such as "thought" or "size".
-
-    It is set and not fitted: in labelled files such a word is always a diagnosis, and in real input it seldom is.
-    """
-    is_lone = (batch.lengths == 1) & (batch.ids[batch.starts] >= 0) & [not each.corrections for each in batch.queries]
-    return _FRAGMENT_PENALTY * (is_lone & ~features[_EXACT].any(1))[:, None]
-
-
-def logit(probabilities: np.ndarray) -> np.ndarray:
-    bounded = np.minimum(np.maximum(probabilities, 1e-6), 1 - 1e-6)
-    return np.log(bounded / (1 - bounded))
-
-
-def calibrate(
-    probabilities: np.ndarray, offsets: np.ndarray, slope: float, intercept: float, ceiling: float
-) -> np.ndarray:
-    """Platt scaling of the top probability, with a logit offset per row. The others shrink to stay below it."""
-    best = np.minimum(np.maximum(probabilities[:, :1], 1e-9), 1 - 1e-9)
-    scaled = ceiling / (1 + np.exp(-slope * logit(best) - offsets[:, None] - intercept))
-    confidences = probabilities * np.minimum(np.minimum(scaled / best, (1 - scaled) / (1 - best)), 1)
-    confidences[:, :1] = scaled * (probabilities[:, :1] > 0)
-    return confidences
 
 
 def first_probabilities(weights: Arrays, features: np.ndarray, families: np.ndarray) -> np.ndarray:
@@ -66,16 +32,25 @@ def first_probabilities(weights: Arrays, features: np.ndarray, families: np.ndar
     return reweigh(probabilities, weight * features[_VECTOR], power)
 
 
-def close_calls(probabilities: np.ndarray, *, every_row: bool = False) -> tuple[np.ndarray, np.ndarray]:
+def close_calls(
+    weights: Arrays, probabilities: np.ndarray, *, every_row: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     """The rows that COM-AID could change, and the columns of their top candidates."""
+    count, close = weights.get("rescoring", _FIRST_RELEASE_RESCORING)
     second, first = np.sort(probabilities, 1)[:, -2:].T
-    rows = ((second > CLOSE * first) & (first > _MIN_TOP_PROBABILITY) | every_row).nonzero()[0]
-    return rows, (-probabilities[rows].round(12)).argsort(1, kind="stable")[:, :RESCORED]
+    rows = ((second > close * first) & (first > _MIN_TOP_PROBABILITY) | every_row).nonzero()[0]
+    return rows, (-probabilities[rows].round(12)).argsort(1, kind="stable")[:, : int(count)]
+
+
+def without_comaid(bundle: Bundle) -> Bundle:
+    """The same model with no weight on COM-AID's loss, to measure what that adds."""
+    return bundle.replace({"ranker": bundle["ranker"] | {"comaid": np.array([1.0, 0.0])}})
 
 
 class LearnedRanker:
     def __init__(self, bundle: Bundle) -> None:
         self._bundle, self._weights, self._features = bundle, bundle["ranker"], bundle.stage(Features)
+        self._confidence = Confidence(self._weights, bundle.vocabulary)
         self.threshold = float(self._weights["threshold"][0])
         # Once a user has fine-tuned COM-AID, it may know better than a margin that was learned without it.
         self._every_row = bool(bundle.meta.get("fine_tuned"))
@@ -87,15 +62,15 @@ class LearnedRanker:
         features = self._features(batch, pool.families)
         probabilities = first_probabilities(self._weights, features, pool.families)
         losses = np.full(probabilities.shape, np.nan)
-        rows, columns = close_calls(probabilities, every_row=self._every_row)
+        rows, columns = close_calls(self._weights, probabilities, every_row=self._every_row)
         if len(rows):
             cells = rows[:, None], columns
             concepts = self._bundle.families.rows[pool.families[cells]]
             losses[cells] = self._bundle.stage(ComAidScorer).losses([batch.queries[row].ids for row in rows], concepts)
             power, weight = self._weights["comaid"]
             probabilities[cells] = reweigh(probabilities[cells], -weight * losses[cells], power)
-        offsets = (calibration_features(features) * self._weights["evidence"][:, None, None]).sum(0)
-        return Ranking(probabilities, losses, offsets - fragment_penalty(batch, features))
+        offsets = self._confidence.offsets(batch, features, probabilities)
+        return Ranking(probabilities, losses, offsets, self._confidence.scales(batch, features))
 
     def calibrate(self, probabilities: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         return calibrate(probabilities, offsets, *self._weights["calibration"])

@@ -19,6 +19,8 @@ class Ranking(NamedTuple):
     losses: np.ndarray
     # What each candidate would add to the logit of the confidence, if it came first.
     offsets: np.ndarray
+    # For each query, a factor on its confidences: the chance that its words were read rightly.
+    scales: np.ndarray | float = 1.0
 
 
 class Ranker(Protocol):

@@ -45,7 +45,7 @@ def collect(work: Path, assets: Path, system: str = "icd10cm") -> None:
     if system == "icd9cm":
         collect_icd9(work / "sources", assets, work / "corpus")
     else:
-        collect(work / "sources", assets / "lexicon", work / "corpus")
+        collect(work / "sources", assets, work / "corpus")
 
 
 @app.command()
@@ -100,22 +100,29 @@ def assemble(work: Path) -> None:
 
 @app.command()
 def ranker(work: Path, assets: Path, seed: int = 0) -> None:
-    from .bundled.assets import NOTE_WORDINGS
+    from .bundled.assets import Assets
+    from .bundled.ranker_sets import workflow_sets
     from .parts.ranker import fit_ranker
-    from .parts.ranker_sets import workflow_sets
 
     trained = Bundle.read(locate(str(work / "trained/model-last")))
-    # They have ICD-10-CM codes, so the collect step translates them for ICD-9-CM.
-    notes = (work / "corpus" if trained.meta["system"] == "icd9cm" else assets) / NOTE_WORDINGS
-    fit_ranker(trained, workflow_sets(work / "prepared", notes, trained, seed), seed=seed).write(work / "model")
+    sets, ambiguous = workflow_sets(work, assets, trained, seed), Assets(assets, trained.ontology).ambiguous_words()
+    fit_ranker(trained, sets, seed=seed, ambiguous=ambiguous).write(work / "model")
 
 
 @app.command()
-def evaluate(work: Path) -> None:
+def evaluate(work: Path, assets: Path) -> None:
+    from .bundled.assets import Assets
     from .bundled.publish import publish
 
-    test = _found_files(work, "test")
+    test = _found_files(work, "test") + Assets(assets, Bundle.read(work / "model").ontology).wording_files("test")
     publish(work / "model", work / "trained/model-last", test, work / "corpus", work / "pipeline", work / "report")
+
+
+@app.command()
+def package_notes(work: Path, name: str, version: str) -> None:
+    from .bundled.publish import package_for_notes
+
+    package_for_notes(work / "pipeline", work / "notes_pipeline", work / "packages", name, version)
 
 
 @app.command()
@@ -155,11 +162,12 @@ def age_limits(packages: Path, target: Path) -> None:
 @app.command()
 def refit(model: Path, dev: list[Path]) -> None:
     """Refits the ranker and calibration of a fine-tuned model or pipeline, in place, on `text, code` files."""
-    from .parts.ranker import refit_ranker
-    from .parts.ranker_sets import dev_sets
+    from ..io.labelled import labelled_files, read_labelled
+    from .parts.ranker import RankerSet, refit_ranker
 
     folder = locate(str(model.absolute()))
-    refit_ranker(Bundle.read(folder), dev_sets(dev)).write(folder)
+    sets = [RankerSet(path.stem, read_labelled(path)) for path in labelled_files(dev)]
+    refit_ranker(Bundle.read(folder), sets).write(folder)
 
 
 if __name__ == "__main__":

@@ -42,11 +42,22 @@ def test_a_second_run_repeats_only_what_is_missing_and_gives_the_same_model(proj
 
 
 def test_the_packaged_wheel_loads_by_name(project, tmp_path):
-    (wheel,) = project.glob("work/packages/*/dist/*.whl")
+    (wheel,) = project.glob("work/packages/en_ncl_icd10cm-*/dist/*.whl")
     zipfile.ZipFile(wheel).extractall(tmp_path)
     script = "import spacy; print(next(spacy.load('en_ncl_icd10cm').get_pipe('ncl_linker').link(['esrd'])).code)"
     result = python("-c", script, cwd=tmp_path)
     assert result.stdout.strip() == "N18.6", result.stderr
+
+
+def test_the_second_wheel_codes_a_whole_note(project, tmp_path):
+    (wheel,) = project.glob("work/packages/en_ncl_icd10cm_notes-*/dist/*.whl")
+    zipfile.ZipFile(wheel).extractall(tmp_path)
+    script = (
+        "import spacy; nlp = spacy.load('en_ncl_icd10cm_notes'); doc = nlp('Assessment:\\n1. Hyperkalemia.');"
+        "print(*nlp.pipe_names, *(each.code for each in doc._.ncl_encounter.codes))"
+    )
+    result = python("-c", script, cwd=tmp_path)
+    assert result.stdout.split() == ["ncl_mentions", "ncl_linker", "ncl_encounter", "E87.5"], result.stderr
 
 
 def test_the_bundle_step_copies_the_model_and_its_card(project, tmp_path):

@@ -10,7 +10,7 @@ from ...ontology.tree import Ontology
 from ...text.normalise import Normaliser
 
 NOTE_WORDINGS = "note_wordings.tsv"
-_TABLES_OF_CODES = ("sides.tsv", "history.tsv", "companions.tsv")
+_TABLES_OF_CODES = ("sides.tsv", "history.tsv", "companions.tsv", "label_audit.tsv")
 
 
 class Assets:
@@ -21,6 +21,18 @@ class Assets:
 
     def not_diagnoses(self) -> list[str]:
         return [text for (text,) in self._rows("not_diagnoses.tsv", "text")]
+
+    def ambiguous_words(self) -> list[str]:
+        return [word for (word,) in self._rows("words/ambiguous.tsv", "word")]
+
+    def wording_files(self, split: str) -> list[Path]:
+        """The project's own labelled sets of a split. They have ICD-10-CM codes."""
+        return sorted((self._assets / "wordings" / split).glob("*.tsv")) if self._ontology.system == "icd10cm" else []
+
+    def acceptable_errors(self) -> dict[str, float]:
+        """By dev set, the share of the audited errors in which the model's code was acceptable."""
+        rows = self._rows("label_audit.tsv", "set", "errors", "acceptable")
+        return {name: int(acceptable) / int(errors) for name, errors, acceptable in rows}
 
     def sides(self) -> dict[str, list[str]]:
         rows = self._rows("sides.tsv", "code", "right", "left", "bilateral")

@@ -1,28 +1,29 @@
 """The `ranker` and `refit` steps: the final ranker, COM-AID's weight in it, calibration and the threshold."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
 import torch
 from scipy.optimize import minimize
-from sklearn.linear_model import LogisticRegression
 
-from ...arrays import Arrays
+from ...arrays import Arrays, pack_lines
 from ...candidates.combined import Combined
 from ...candidates.protocol import EMPTY
 from ...comaid.scoring import ComAidScorer
 from ...errors import NclError
+from ...io.labelled import Labelled
 from ...link import CONFIDENT, NIL
 from ...linking.stages import GENERATORS
 from ...model.bundle import Bundle, default_rewriter
 from ...ontology.codes import bare
 from ...ranking import learned
+from ...ranking.confidence import OFFSET_FEATURES, Confidence, calibrate, derived_features, logit, offset_weights
 from ...ranking.features import FEATURES, Features
-from ...ranking.learned import calibrate, calibration_features, logit
 from ...ranking.protocol import merge_answers, reweigh
 from ...text.query import Batch
-from .ranker_sets import RankerSet
+from .calibration import Calibration, fit_calibration, label_noise
 
 _FOLDS = 5
 _HIDDEN = 32
@@ -31,15 +32,25 @@ _DECAY = 6e-5
 # The power of the network's probability, and the weight of the "vector" feature, chosen for accuracy on dev.
 # Fitted by likelihood, the network leans towards the vague codes that loose labels reward.
 _BLEND = (0.65, 4.0)
+# COM-AID rescores this many candidates, where the second has this share of the first's probability.
+_RESCORING = (8, 0.3)
 _FEWEST_ROWS = 10
 # The threshold abstains on this share of text that is no diagnosis, as long as it stays within the bounds.
 _NIL_SHARE = 0.9
 _THRESHOLD_BOUNDS = (0.2, 0.4)
 _NIL_WEIGHT = 0.3
-# Dev errors shaped the rules, so dev flatters the model. The highest confidence is lowered until the answers that
-# need no review are right this often there, or are down to this share of all.
-_SURE_PRECISION, _SURE_SHARE = 0.955, 0.37
-_CEILINGS = np.linspace(1, 0.97, 61)
+# A confidence of 1 is kept for a typed code and a reviewer's answer.
+_CEILING = 0.998
+
+
+class RankerSet(NamedTuple):
+    name: str
+    rows: Sequence[Labelled]
+    weight: float = 1.0
+    # False for rows that are easier than real input, which would make the model sure of itself.
+    calibrates: bool = True
+    # The share of the model's errors on this set in which an audit found the answer acceptable and the label loose.
+    acceptable_errors: float = 0.0
 
 
 class _Pools:
@@ -47,6 +58,7 @@ class _Pools:
 
     def __init__(self, bundle: Bundle, sets: Sequence[RankerSet]) -> None:
         self._bundle, self.names = bundle, [each.name for each in sets]
+        self.acceptable_errors = [each.acceptable_errors for each in sets]
         rewriter = default_rewriter(bundle)
         parsed = [
             (at, row, rewriter(rewriter.normalise(row.text))) for at, each in enumerate(sets) for row in each.rows
@@ -84,19 +96,40 @@ class _Pools:
         concepts = self._bundle.families.rows[self.families[rows[:, None], columns]]
         return self._bundle.stage(ComAidScorer).losses([self.batch.queries[row].ids for row in rows], concepts)
 
-    def best(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The best code's probability, whether it is right, and its calibration features."""
+    def best(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray, tuple[np.ndarray, np.ndarray]]:
+        """The best code's probability, whether it is right, and its cell in the pool."""
         _, merged, order = merge_answers(self.answers, probabilities)
         cells = np.arange(len(order)), order[:, 0]
-        return merged[cells], self.right[cells], calibration_features(self.features[:, cells[0], cells[1]]).T
+        return merged[cells], self.right[cells], cells
+
+    def confidences(self, ranker: Arrays, probabilities: np.ndarray) -> np.ndarray:
+        best, _, cells = self.best(probabilities)
+        confidence = Confidence(ranker, self._bundle.vocabulary)
+        offsets = confidence.offsets(self.batch, self.features, probabilities)[cells]
+        scales = confidence.scales(self.batch, self.features)
+        return calibrate(best[:, None], offsets, *ranker["calibration"])[:, 0] * scales
 
     def report(self, title: str, probabilities: np.ndarray) -> None:
         right = self.best(probabilities)[1]
+        print(f"{title}: " + ", ".join(f"{name} {right[mask].mean():.3f}" for name, mask in self._coded_rows()))
+
+    def report_unflagged(self, unflagged: np.ndarray, probabilities: np.ndarray) -> None:
+        right = self.best(probabilities)[1]
+        cells = (
+            f"{name} {unflagged[mask].mean():.1%} and {right[mask & unflagged].mean():.3f}"
+            for name, mask in self._coded_rows()
+            if unflagged[mask].any()
+        )
+        print("Unflagged, and right among those: " + ", ".join(cells))
+
+    def _coded_rows(self) -> list[tuple[str, np.ndarray]]:
         masks = ((name, (self.sets == at) & ~self.is_nil) for at, name in enumerate(self.names))
-        print(f"{title}: " + ", ".join(f"{name} {right[mask].mean():.3f}" for name, mask in masks if mask.any()))
+        return [(name, mask) for name, mask in masks if mask.any()]
 
 
-def fit_ranker(bundle: Bundle, sets: Sequence[RankerSet], *, seed: int, steps: int = _STEPS) -> Bundle:
+def fit_ranker(
+    bundle: Bundle, sets: Sequence[RankerSet], *, seed: int, steps: int = _STEPS, ambiguous: Sequence[str] = ()
+) -> Bundle:
     """What follows the network is fitted on its cross-validated output, and the accuracies printed are of that too."""
     pools = _Pools(bundle, sets)
     probabilities = np.zeros(pools.families.shape)
@@ -104,19 +137,21 @@ def fit_ranker(bundle: Bundle, sets: Sequence[RankerSet], *, seed: int, steps: i
         held = pools.folds == fold
         probabilities[held] = pools.probabilities(_fit_network(pools, ~held, seed, steps), held)
     network = _fit_network(pools, np.ones(len(probabilities), bool), seed, steps)
-    return _finish(bundle, pools, network, probabilities, threshold=_THRESHOLD_BOUNDS[0])
+    network |= {"ambiguous": pack_lines(ambiguous), "threshold": np.array(_THRESHOLD_BOUNDS[:1])}
+    return _finish(bundle, pools, network, probabilities, Calibration(1, 0, np.zeros(len(OFFSET_FEATURES))))
 
 
 def refit_ranker(bundle: Bundle, sets: Sequence[RankerSet]) -> Bundle:
     """After fine-tuning. The network does not read COM-AID, so it is kept, and a small dev set is enough."""
     pools, network = _Pools(bundle, sets), bundle["ranker"]
     probabilities = pools.probabilities(network, np.ones(len(pools.sets), bool))
-    return _finish(bundle, pools, network, probabilities, threshold=float(network["threshold"][0]))
+    slope, intercept, _ = network["calibration"]
+    return _finish(bundle, pools, network, probabilities, Calibration(slope, intercept, offset_weights(network)))
 
 
-def _finish(bundle: Bundle, pools: _Pools, network: Arrays, probabilities: np.ndarray, threshold: float) -> Bundle:
+def _finish(bundle: Bundle, pools: _Pools, network: Arrays, probabilities: np.ndarray, start: Calibration) -> Bundle:
     pools.report("Accuracy without COM-AID", probabilities)
-    rows, columns = learned.close_calls(probabilities, every_row=bool(bundle.meta.get("fine_tuned")))
+    rows, columns = learned.close_calls(network, probabilities, every_row=bool(bundle.meta.get("fine_tuned")))
     comaid = np.array([1.0, 0.0])
     if len(rows):
         cells, losses = (rows[:, None], columns), pools.losses(rows, columns)
@@ -126,17 +161,29 @@ def _finish(bundle: Bundle, pools: _Pools, network: Arrays, probabilities: np.nd
         probabilities[cells] = reweigh(probabilities[cells], -comaid[1] * losses, comaid[0])
     pools.report("Accuracy with COM-AID", probabilities)
 
-    best, right, seen = pools.best(probabilities)
-    slope, support, intercept = _fit_calibration(best, seen, right, pools.calibrates + _NIL_WEIGHT * pools.is_nil)
-    confidences = calibrate(best[:, None], seen @ support, slope, intercept, 1)[:, 0]
-    ceiling = _fit_ceiling(confidences[pools.calibrates], right[pools.calibrates])
+    ranker = {name: array for name, array in network.items() if name != "evidence"} | {"comaid": comaid}
+    ranker |= _calibrated(pools, probabilities, start)
+    confidences = pools.confidences(ranker, probabilities)
+    threshold = float(network["threshold"][0])
     if pools.is_nil.any():
-        of_nil = ceiling * confidences[pools.is_nil]
-        threshold = round(float(np.clip(np.quantile(of_nil, _NIL_SHARE), *_THRESHOLD_BOUNDS)), 2)
-    print(f"COM-AID ran on {len(rows) / len(best):.0%} of rows, with weight {comaid[1]:.2f}; threshold {threshold}")
-    calibration = {"calibration": np.array([slope, intercept, ceiling]), "evidence": support}
-    weights = {**network, **calibration, "comaid": comaid, "threshold": np.array([threshold])}
-    return bundle.replace({"ranker": weights}, stale=False, threshold=threshold, metrics=None)
+        threshold = round(float(np.clip(np.quantile(confidences[pools.is_nil], _NIL_SHARE), *_THRESHOLD_BOUNDS)), 2)
+    print(
+        f"COM-AID ran on {len(rows) / len(confidences):.0%} of rows, with weight {comaid[1]:.2f}; threshold {threshold}"
+    )
+    pools.report_unflagged(confidences >= CONFIDENT, probabilities)
+    ranker["threshold"] = np.array([threshold])
+    return bundle.replace({"ranker": ranker}, stale=False, threshold=threshold, metrics=None)
+
+
+def _calibrated(pools: _Pools, probabilities: np.ndarray, start: Calibration) -> Arrays:
+    best, right, cells = pools.best(probabilities)
+    features = np.concatenate([pools.features, derived_features(pools.features, probabilities)])[:, cells[0], cells[1]]
+    noise = [label_noise(right[pools.sets == at], share) for at, share in enumerate(pools.acceptable_errors)]
+    weights = pools.calibrates * pools.weights + _NIL_WEIGHT * pools.is_nil
+    fitted = fit_calibration(
+        logit(best), features.T, right, weights, np.array(noise)[pools.sets] * ~pools.is_nil, start
+    )
+    return {"calibration": np.array([fitted.slope, fitted.intercept, _CEILING]), "offsets": fitted.offsets}
 
 
 def _fit_network(pools: _Pools, rows: np.ndarray, seed: int, steps: int) -> Arrays:
@@ -166,7 +213,8 @@ def _fit_network(pools: _Pools, rows: np.ndarray, seed: int, steps: int) -> Arra
         optimiser.zero_grad()
         (loss + _DECAY * (penalty + weights["direct"].square().sum())).backward()
         optimiser.step()
-    return {name: each.detach().double().numpy() for name, each in weights.items()} | {"blend": np.array(_BLEND)}
+    settings = {"blend": np.array(_BLEND), "rescoring": np.array(_RESCORING)}
+    return {name: each.detach().double().numpy() for name, each in weights.items()} | settings
 
 
 def _fit_comaid(probabilities: np.ndarray, losses: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -179,25 +227,3 @@ def _fit_comaid(probabilities: np.ndarray, losses: np.ndarray, right: np.ndarray
         return float(drift - np.log((mixed * right[winnable]).sum(1).clip(1e-9)).sum())
 
     return minimize(cost, np.array([1.0, 0.1]), bounds=[(0.05, 3), (0, 3)]).x
-
-
-def _fit_calibration(
-    best: np.ndarray, seen: np.ndarray, right: np.ndarray, weights: np.ndarray
-) -> tuple[float, np.ndarray, float]:
-    """The slope, the weights of the calibration features, and the intercept."""
-    # A few rows on the diagonal keep the fit sound when every row is right, or every row wrong.
-    best, right = np.append(best, [0.2] * 5 + [0.8] * 5), np.append(right, [True] + [False] * 5 + [True] * 4)
-    seen = np.vstack([seen, np.tile(np.average(seen, 0, weights), (10, 1))])
-    model = LogisticRegression(C=10, max_iter=1000)
-    model.fit(np.column_stack([logit(best), seen]), right, sample_weight=np.append(weights, np.ones(10)))
-    return max(model.coef_[0, 0], 0.1), model.coef_[0, 1:], model.intercept_[0]
-
-
-def _fit_ceiling(confidences: np.ndarray, right: np.ndarray) -> float:
-    for ceiling in _CEILINGS:
-        sure = ceiling * confidences >= CONFIDENT
-        precision = right[sure].sum() / max(sure.sum(), 1)
-        if precision >= _SURE_PRECISION or sure.mean() <= _SURE_SHARE:
-            break
-    print(f"With a ceiling of {ceiling:.3f}, {sure.mean():.1%} of rows need no review and {precision:.1%} are right")
-    return float(ceiling)

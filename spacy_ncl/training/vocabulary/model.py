@@ -23,8 +23,7 @@ from ...text.vocabulary import ENGLISH, normaliser_for
 from ..parts.comaid import NETWORK, pretrain_on, train_comaid
 from ..parts.corpus import NOT_A_DIAGNOSIS, TrainingExample
 from ..parts.indexing import Indexer, build_vocabulary
-from ..parts.ranker import fit_ranker
-from ..parts.ranker_sets import RankerSet
+from ..parts.ranker import RankerSet, fit_ranker
 from ..parts.sides import group_families
 from ..parts.vectors import VectorSettings, VectorTrainer
 from .augmentation import PlainAugmenter
