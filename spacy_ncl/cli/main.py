@@ -8,6 +8,7 @@ from ..io.terminal import new_app, run
 from .build import build
 from .convert import convert
 from .evaluate import evaluate
+from .evaluate_notes import evaluate_notes
 from .feedback import app as feedback
 from .info import info, print_version
 from .link import link
@@ -18,7 +19,7 @@ from .search import search
 from .table import table
 
 app = new_app("Link clinical wording to ICD codes, offline.")
-for command in (link, table, notes, patients, search, convert, evaluate, build, review, info):
+for command in (link, table, notes, patients, search, convert, evaluate, evaluate_notes, build, review, info):
     app.command()(command)
 app.add_typer(feedback, name="feedback")
 

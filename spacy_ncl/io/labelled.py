@@ -28,10 +28,11 @@ def read_table(
     columns: Sequence[str],
     *,
     optional: Sequence[str] = (),
+    sheet: str | None = None,
     headerless: Callable[[list[str]], bool] | None = None,
 ) -> Iterator[NamedRow]:
     """Yield the named columns, and the `optional` ones that the table has. See `open_table` for `headerless`."""
-    with open_table(path, columns, headerless=headerless) as table:
+    with open_table(path, columns, sheet=sheet, headerless=headerless) as table:
         present = [column for column in optional if has_columns(table.header, [column])]
         places = {column: table.position(column) for column in (*columns, *present)}
         names = [column_key(name) for name in table.header]

@@ -60,7 +60,7 @@ class Fields(NamedTuple):
         return [name or default for name, default in zip(self, self._fields, strict=True)]
 
 
-class _Record(NamedTuple):
+class Record(NamedTuple):
     """`place` is for messages, and `fallback_id` for a note with no id of its own."""
 
     place: str
@@ -77,10 +77,10 @@ def read_notes(paths: Sequence[Path], fields: Fields, sheet: str | None) -> Iter
     are_tables = any(fields) and not any(path.suffix.lower() in _TABLE_SUFFIXES + JSON_SUFFIXES for path in paths)
     records = (record for path in paths for record in _until_error(_records(path, fields, sheet, are_tables)))
     for number, record in enumerate(records, 1):
-        yield record if isinstance(record, NclError) else _note(record, number, fields)
+        yield record if isinstance(record, NclError) else to_note(record, number, fields)
 
 
-def _note(record: _Record, number: int, fields: Fields) -> Note | NclError:
+def to_note(record: Record, number: int, fields: Fields) -> Note | NclError:
     if not isinstance(record.text, str):
         return NclError(f"{record.place} has no text in {fields.names[0]}; give it a string there.")
     try:
@@ -118,7 +118,7 @@ def _valid_text(text: str) -> str:
     return _NOT_TEXT.sub("\ufffd", text)
 
 
-def _until_error(records: Iterator[_Record | NclError]) -> Iterator[_Record | NclError]:
+def _until_error(records: Iterator[Record | NclError]) -> Iterator[Record | NclError]:
     was_started = False
     try:
         for record in records:
@@ -128,7 +128,7 @@ def _until_error(records: Iterator[_Record | NclError]) -> Iterator[_Record | Nc
         yield NclError(f"{error} The rest of it was not read.") if was_started else error
 
 
-def _records(path: Path, fields: Fields, sheet: str | None, is_table: bool) -> Iterator[_Record | NclError]:
+def _records(path: Path, fields: Fields, sheet: str | None, is_table: bool) -> Iterator[Record | NclError]:
     name, suffix = input_name(path), path.suffix.lower()
     is_table = is_table or suffix in _TABLE_SUFFIXES
     # A named pipe cannot be opened twice, so it gets no look at its start.
@@ -152,7 +152,7 @@ def _peek(stream: IO[bytes]) -> bytes:
     return start
 
 
-def _text_records(stream: IO[bytes], path: Path, name: str, fields: Fields) -> Iterator[_Record | NclError]:
+def _text_records(stream: IO[bytes], path: Path, name: str, fields: Fields) -> Iterator[Record | NclError]:
     """One note, unless the file is a delimited export of many."""
     start = next(read_blocks(stream), b"")
     if start.startswith(_DOCUMENT_STARTS):
@@ -170,19 +170,19 @@ def _text_records(stream: IO[bytes], path: Path, name: str, fields: Fields) -> I
     data = start + stream.read(_LARGEST_FILE + 1)
     if len(data) > _LARGEST_FILE:
         raise _too_long(name)
-    yield _Record(name, str(path), "\n".join(decode_lines([data], name)), note_id=str(path))
+    yield Record(name, str(path), "\n".join(decode_lines([data], name)), note_id=str(path))
 
 
-def _json_records(stream: IO[bytes], path: Path, name: str, fields: Fields) -> Iterator[_Record | NclError]:
+def _json_records(stream: IO[bytes], path: Path, name: str, fields: Fields) -> Iterator[Record | NclError]:
     for number, values in read_values(decode_lines(read_blocks(stream), name), name, fields.names, fields.required):
         place = f"Line {number} of {name}"
         if values is None:
             yield NclError(f"{place} is not a JSON object; put one whole object on each line.")
         else:
-            yield _Record(place, f"{path}:{number}", *values)
+            yield Record(place, f"{path}:{number}", *values)
 
 
-def _table_records(table: Table, path: Path, fields: Fields) -> Iterator[_Record | NclError]:
+def _table_records(table: Table, path: Path, fields: Fields) -> Iterator[Record | NclError]:
     if table.format == "lines":
         raise NclError(f"{table.name} has no header with {fields.names[0]}; leave out --column if it is one note.")
     places = [table.position(each) if has_columns(table.header, [each]) else None for each in fields.names]
@@ -196,7 +196,7 @@ def _table_records(table: Table, path: Path, fields: Fields) -> Iterator[_Record
             yield NclError(f"{where} ends before its {fields.names[0]}; put quotes around a note with line breaks.")
         else:
             text, *ids = (None if place is None else row.cells[place] for place in places)
-            yield _Record(where, f"{path}:{row.number}", as_text(text), *ids)
+            yield Record(where, f"{path}:{row.number}", as_text(text), *ids)
 
 
 class NoteFiles(NamedTuple):

@@ -10,7 +10,6 @@ from spacy.tokens import Doc
 from ...encounter.result import Encounter
 from ...io.note_reader import Note
 from ...link import RELEASE_KEY, Link
-from ...pipeline.encounter import read_encounter
 
 _BATCH_NOTES = 128
 _BATCH_CHARACTERS = 100_000
@@ -46,7 +45,7 @@ def code_notes(nlp: Language, notes: Iterable[Note]) -> Iterator[CodedNote]:
                 NoteMention(start, end, note.text[start:end], link.assertion or "present", link)
                 for start, end, link in found
             ]
-            yield CodedNote(note, mentions, read_encounter(doc))
+            yield CodedNote(note, mentions, doc._.ncl_encounter)
 
 
 def _doc(nlp: Language, note: Note) -> Doc:
