@@ -23,6 +23,8 @@ from .tables.mentions import MentionColumns, MentionReader
 # As `table`, `notes` and `notes --format encounter` write them.
 CODE_COLUMNS = ("ncl_code", "code", "codes")
 _AFFIRMED, _NOT_AFFIRMED = ("present", "historical"), ("negated", "family", "uncertain", "hypothetical")
+# What stands in the column of ids in a row of totals, or in a rule drawn under the header.
+_NO_PATIENT = re.compile(r"(?:(?:grand |sub)?totals?|sum)?[\W_]*", re.IGNORECASE)
 _TRUTHS = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True),
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", ""], False),
@@ -217,6 +219,8 @@ class CodedRows:
             if patient_id == header[self._id].strip() and row.cells[self._code] == header[self._code]:
                 continue
             findings = self._findings(row)
+            if not findings and _NO_PATIENT.fullmatch(patient_id or ""):
+                continue
             if patient_id is not None:
                 cell = self._read_details(row) if self._read_details else None
                 yield patient_id, findings, cell.mention if cell else None

@@ -98,6 +98,11 @@ def test_flagged_links_and_codes_that_cannot_be_grouped(tmp_path):
     assert "were left out: 1; see unknown_codes" in cli("patients", path).stderr
 
 
+def test_a_patient_with_no_code_has_a_row_and_a_total_has_none(tmp_path):
+    rows = [["patient_id", "code"], ["---", "---"], ["1", "Ｉ１０"], ["2", ""], ["Total:", ""]]
+    assert [(row["patient_id"], row["codes"]) for row in of_rows(tmp_path, rows)] == [("1", "I10"), ("2", None)]
+
+
 def test_notes_give_the_same_coded_first_or_not(tmp_path):
     path = write_csv(tmp_path / "notes.csv", NOTES)
     direct = patients(path)

@@ -1,6 +1,7 @@
 """The codes in a cell, as people type and export them."""
 
 import re
+import unicodedata
 from typing import Any
 
 from ...io.rows import as_text
@@ -9,15 +10,15 @@ _CODE = re.compile(r"(?:[A-Z]\d[\dA-Z]|E?\d{3})(?:\.?[\dA-Z]{1,4})?\.?-?", re.IG
 _BETWEEN = re.compile(r"""[\s|;,+/:()\[\]"']+""")
 # A spreadsheet in much of Europe saves 428.0 so.
 _DECIMAL_COMMA = re.compile(r"\d{3},\d\d?")
-_MISSING = frozenset(["", "-", "--", ".", "?", "\\n", "#n/a", "n/a", "na", "nan", "none", "null", "nil"])
+_MISSING = frozenset(["", "\\n", "#n/a", "n/a", "na", "nan", "none", "null", "nil"])
 
 
 def codes_in(cell: Any, *, is_icd: bool = True) -> list[str]:
     """One code, a list such as "I10, E11.9", or a code beside its title. Other text comes back whole."""
     if isinstance(cell, list):
         return [code for each in cell for code in codes_in(each, is_icd=is_icd)]
-    text = as_text(cell).strip()
-    if text.lower() in _MISSING:
+    text = unicodedata.normalize("NFKC", as_text(cell)).strip()
+    if text.lower().strip("-.?=") in _MISSING:
         return []
     if not is_icd:
         # A user's own code may hold a space or a comma.
