@@ -236,6 +236,7 @@ class GroupCells:
             if ontology.system == "icd9cm" and _GROUPINGS[name] in (Ccsr, Hcc):
                 raise NclError(f"The group {name} is for ICD-10-CM; use the icd10cm model, or convert the codes.")
         self._groupings, self._prefix = [_GROUPINGS[name](name, ontology) for name in names], prefix
+        self.columns = group_columns(names, prefix)
 
     def __call__(self, code: str | None, patient: Mention | None = None) -> dict[str, str | None]:
         return self.of_several([code] if code else [], patient)

@@ -186,9 +186,15 @@ class Cohort:
 
 
 def note_findings(coded: CodedNote) -> Iterator[Finding]:
+    """Every mention counts, reported or not. One that is evidence for reported codes stands for those."""
+    reported = coded.encounter.codes if coded.encounter else ()
     for mention in coded.mentions:
         link = mention.link
-        yield Finding((link.code, *link.additional) if link.code else (), mention.assertion, link.needs_review)
+        codes = [each.code for each in reported if (mention.start, mention.end) in each.evidence]
+        if codes and mention.assertion in _AFFIRMED:
+            yield Finding(codes, "present", link.needs_review)
+        else:
+            yield Finding((link.code, *link.additional) if link.code else (), mention.assertion, link.needs_review)
 
 
 class CodedRows:

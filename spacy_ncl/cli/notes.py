@@ -10,9 +10,10 @@ from typing import Annotated, Any
 import typer
 from tqdm import tqdm
 
+from ..batch.groups import group_names
 from ..batch.notes.coded import CodedNote, code_notes
 from ..batch.notes.omop import is_omop_id
-from ..batch.notes.output import ENCOUNTER_FORMATS, NoteFormat, choose_format, write_notes
+from ..batch.notes.output import ENCOUNTER_FORMATS, GROUP_FORMATS, NoteFormat, choose_format, write_notes
 from ..batch.service_dates import ReleaseChooser
 from ..errors import NclError
 from ..io.note_reader import Fields, Note, list_note_files, read_notes
@@ -23,6 +24,7 @@ from .options import (
     DateColumnOption,
     FeedbackOption,
     GpuOption,
+    GroupOption,
     ModelOption,
     OutputOption,
     ReleaseOption,
@@ -86,6 +88,7 @@ def notes(
         NoteFormat | None, typer.Option("--format", help="Default: by the suffix of --output, or jsonl.")
     ] = None,
     setting: SettingOption = None,
+    group: GroupOption = None,
     column: Annotated[str | None, typer.Option(help="The column or key that holds the note. Default: text.")] = None,
     note_id: Annotated[
         str | None, typer.Option(help="The column or key of the note's id. Default: note_id, if there is one.")
@@ -108,6 +111,8 @@ def notes(
     service_date = read_service_date(date_of_service)
     note_format, files, tally = choose_format(output_format, output), list_note_files(paths), _Tally()
     encounter = _encounter_setting(setting, note_format)
+    if (groups := group_names(group or ())) and note_format not in GROUP_FORMATS:
+        raise NclError(f"{note_format.value} output has no place for --group; write jsonl, csv, summary or encounter.")
     check_destination(output, [*files.paths, feedback] if feedback else files.paths)
     readable = tally.skip_unreadable(read_notes(files.paths, Fields(column, note_id, patient_id, date_column), sheet))
     first = next(readable, None)
@@ -122,7 +127,7 @@ def notes(
     dated = (note._replace(release=chooser.choose(note.date_of_service)) for note in chain([first], readable))
     coded = tally.count(code_notes(nlp, dated))
     with exiting_on_termination():
-        write_notes(coded, output, note_format, linker._slot.bundle, guard_formulas=formula_guard)
+        write_notes(coded, output, note_format, linker._slot.bundle, guard_formulas=formula_guard, group_names=groups)
     if tally.notice:
         _tell(tally.notice)
     if files.left_out:

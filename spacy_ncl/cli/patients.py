@@ -75,7 +75,9 @@ def patients(
         if age_column or sex_column:
             raise NclError("Ages and sexes are read beside codes, not notes; leave out --age-column and --sex-column.")
         fields = Fields() if are_text_files else Fields(column, None, id_column)
-        remarks = _add_notes(cohort, files, fields, sheet, open_note_pipeline(model, release=release))
+        # For an inpatient, the guidelines would report a probable diagnosis.
+        nlp = open_note_pipeline(model, encounter="outpatient", release=release)
+        remarks = _add_notes(cohort, files, fields, sheet, nlp)
     rows = ((Row(number, [each], number), cells) for number, (each, cells) in enumerate(cohort.rows(), 2))
     writer.write(rows, guard_formulas=formula_guard)
     print(cohort.report(), *remarks, sep="\n", file=sys.stderr)

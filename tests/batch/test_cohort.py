@@ -112,6 +112,19 @@ def test_notes_give_the_same_coded_first_or_not(tmp_path):
         assert patients(tmp_path / name) == direct
 
 
+def test_a_note_counts_its_combination_codes_and_what_it_only_lists(tmp_path):
+    note = "Past medical history: COPD.\nDischarge diagnoses:\n1. Hypertension\n2. CKD stage 4\n3. Probable pneumonia"
+    (row,) = of_rows(tmp_path, [["patient_id", "text"], ["1", note]])
+    assert row["codes"] == "I12.9|J44.9|N18.4" and (row["links"], row["not_affirmed_links"]) == (3, 1)
+    assert row["elixhauser_hypertension_complicated"] and not row["elixhauser_hypertension_uncomplicated"]
+
+
+def test_encounters_are_read(tmp_path):
+    path = write_csv(tmp_path / "notes.csv", NOTES)
+    cli("notes", path, "--format", "encounter", "--output", tmp_path / "encounters.jsonl")
+    assert column(patients(tmp_path / "encounters.jsonl"), "hcc") == ["HCC226|HCC327", None]
+
+
 def test_each_text_file_is_a_patient(tmp_path):
     for name, (_, text) in zip("ab", NOTES[1:], strict=False):
         (tmp_path / f"{name}.txt").write_text(text)

@@ -1,8 +1,12 @@
+import json
+
 import pandas as pd
 import pytest
 from table_runs import coded, column, read_csv, run, write_csv
+from typer.testing import CliRunner
 
 from spacy_ncl import NclError
+from spacy_ncl.cli.main import app
 from spacy_ncl.io import extras
 from spacy_ncl.pandas import link_column
 
@@ -90,6 +94,19 @@ def test_an_unknown_group_or_a_missing_extra_says_what_to_do(monkeypatch):
     with pytest.raises(NclError, match=r'hcc needs the groups extra; run pip install "\.\[groups\]"'):
         run("-", "--group", "hcc", stdin="chf")
     assert "I00-I99" in run("-", "--group", "chapter", stdin="heart failure").stdout
+
+
+def test_notes_have_groups_in_each_format_with_a_place_for_them():
+    def notes(output_format):
+        arguments = ["notes", "-", "--group", "category", "--format", output_format]
+        return CliRunner().invoke(app, arguments, input="Assessment: heart failure.", catch_exceptions=False).stdout
+
+    assert json.loads(notes("jsonl"))["category"] == json.loads(notes("summary"))["present"][0]["category"] == "I50"
+    assert json.loads(notes("encounter"))["codes"][0]["category_description"] == "Heart failure"
+    header, row = notes("csv").splitlines()
+    assert header.endswith(",category,category_description,category_version") and ",I50,Heart failure," in row
+    with pytest.raises(NclError, match="no place for --group"):
+        notes("omop")
 
 
 def test_pandas_keeps_the_index_and_missing_values():

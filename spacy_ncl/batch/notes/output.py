@@ -1,8 +1,9 @@
 """The formats in which coded notes are written."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import Enum
+from functools import cache
 from io import TextIOWrapper
 from pathlib import Path
 from typing import TextIO
@@ -12,6 +13,7 @@ from ...io.rows import guard_formula
 from ...io.streams import open_destination
 from ...io.table_reader import JSON_SUFFIXES
 from ...model.bundle import Bundle
+from ..groups import GroupCells
 from .coded import CodedNote
 from .fhir import write_condition_collection, write_condition_lines
 from .omop import write_note_nlp
@@ -30,6 +32,7 @@ class NoteFormat(str, Enum):
 
 
 ENCOUNTER_FORMATS = (NoteFormat.encounter, NoteFormat.html, NoteFormat.fhir)
+GROUP_FORMATS = (NoteFormat.jsonl, NoteFormat.csv, NoteFormat.summary, NoteFormat.encounter)
 _JSON_FORMATS = (NoteFormat.jsonl, NoteFormat.summary, NoteFormat.encounter, NoteFormat.fhir)
 # The formats that a suffix can hold. The first is the one that it implies.
 _BY_SUFFIX = {
@@ -56,19 +59,28 @@ def choose_format(asked: NoteFormat | None, output: Path) -> NoteFormat:
 
 
 def write_notes(
-    notes: Iterable[CodedNote], output: Path, note_format: NoteFormat, bundle: Bundle, *, guard_formulas: bool
+    notes: Iterable[CodedNote],
+    output: Path,
+    note_format: NoteFormat,
+    bundle: Bundle,
+    *,
+    guard_formulas: bool,
+    group_names: Sequence[str] = (),
 ) -> None:
     guard = guard_formula if guard_formulas else str
+    groups = cache(lambda release: GroupCells(group_names, bundle.in_release(release).ontology, prefix=""))
+    # A group that does not fit the model is refused before anything is written.
+    groups(None)
     with _open_text(output) as stream:
         match note_format:
             case NoteFormat.jsonl:
-                write_mention_lines(notes, stream)
+                write_mention_lines(notes, stream, groups)
             case NoteFormat.csv:
-                write_mention_csv(notes, stream, guard)
+                write_mention_csv(notes, stream, guard, groups)
             case NoteFormat.summary:
-                write_summaries(notes, stream, bundle)
+                write_summaries(notes, stream, bundle, groups)
             case NoteFormat.encounter:
-                write_encounters(notes, stream)
+                write_encounters(notes, stream, groups)
             case NoteFormat.html:
                 write_report(notes, stream, bundle)
             case NoteFormat.fhir if output.suffix.lower() == ".json":

@@ -4,13 +4,13 @@ import re
 import unicodedata
 from typing import Any
 
-from ...io.rows import as_text
+from ...io.rows import MISSING_VALUES, as_text
+from ...link import NIL
 
 _CODE = re.compile(r"(?:[A-Z]\d[\dA-Z]|E?\d{3})(?:\.?[\dA-Z]{1,4})?\.?-?", re.IGNORECASE)
 _BETWEEN = re.compile(r"""[\s|;,+/:()\[\]"']+""")
 # A spreadsheet in much of Europe saves 428.0 so.
 _DECIMAL_COMMA = re.compile(r"\d{3},\d\d?")
-_MISSING = frozenset(["", "\\n", "#n/a", "n/a", "na", "nan", "none", "null", "nil"])
 
 
 def codes_in(cell: Any, *, is_icd: bool = True) -> list[str]:
@@ -18,7 +18,7 @@ def codes_in(cell: Any, *, is_icd: bool = True) -> list[str]:
     if isinstance(cell, list):
         return [code for each in cell for code in codes_in(each, is_icd=is_icd)]
     text = unicodedata.normalize("NFKC", as_text(cell)).strip()
-    if text.lower().strip("-.?=") in _MISSING:
+    if text.lower().strip("-=") in MISSING_VALUES or text == NIL:
         return []
     if not is_icd:
         # A user's own code may hold a space or a comma.
