@@ -6,7 +6,7 @@ Only the names in `__all__` are public. Every module and subpackage is private.
 from . import _moved  # noqa: F401
 from .encounter.result import Encounter
 from .errors import NclError
-from .link import Candidate, Link
+from .link import Candidate, Link, Trigger
 from .linking.check import CodeCheck
 from .mention import Mention
 from .ontology.crosswalk import Equivalent
@@ -14,4 +14,4 @@ from .pipeline import component as _component  # noqa: F401  (these register the
 from .pipeline import encounter as _encounter  # noqa: F401
 from .pipeline import mentions as _mentions  # noqa: F401
 
-__all__ = ["Candidate", "CodeCheck", "Encounter", "Equivalent", "Link", "Mention", "NclError"]
+__all__ = ["Candidate", "CodeCheck", "Encounter", "Equivalent", "Link", "Mention", "NclError", "Trigger"]

@@ -1,5 +1,6 @@
 """What the linker returns."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
@@ -10,7 +11,16 @@ NIL = "NIL"
 CONFIDENT = 0.9
 # Under this key of its `user_data`, a Doc may name the release in which it is to be coded.
 RELEASE_KEY = "ncl_release"
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
+# Assertions, the highest priority first.
+NEGATED, FAMILY, HYPOTHETICAL, UNCERTAIN, HISTORICAL, PRESENT = ASSERTIONS = (
+    "negated",
+    "family",
+    "hypothetical",
+    "uncertain",
+    "historical",
+    "present",
+)
 
 
 class Candidate(NamedTuple):
@@ -26,6 +36,23 @@ class Candidate(NamedTuple):
     description: str
     confidence: float
     loss: float | None = None
+
+
+class Trigger(NamedTuple):
+    """Words that decided an assertion.
+
+    text (str): The words, as they were written.
+    start (int): The offset of their first character: in the Doc's text, or in the string given to `link`.
+    end (int): The offset after their last.
+    """
+
+    text: str
+    start: int
+    end: int
+
+
+def shift_triggers(triggers: Iterable[Sequence[Any]], by: int) -> tuple[Trigger, ...]:
+    return tuple(Trigger(text, start + by, end + by) for text, start, end in triggers)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,6 +76,8 @@ class Link:
     needs_review (bool): Whether a coder should look.
     assertion (str | None): "present", "negated", "family", "historical", "uncertain" or "hypothetical", or None where
         nothing assessed it. `code` names the concept whatever its assertion.
+    section (str | None): The kind of section that holds the span, such as "family_history", or None.
+    triggers (tuple[Trigger, ...]): The words that decided the assertion, in order. A heading may be one.
     """
 
     text: str
@@ -66,13 +95,26 @@ class Link:
     additional: tuple[str, ...] = ()
     needs_review: bool = True
     assertion: str | None = None
+    section: str | None = None
+    triggers: tuple[Trigger, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as builtins, ready for JSON."""
-        return _builtins(self) | {"candidates": [candidate._asdict() for candidate in self.candidates]}
+        return _builtins(self) | {name: [each._asdict() for each in getattr(self, name)] for name in _RECORDS}
 
 
+def _set_state(link: Link, state: list[Any]) -> None:
+    """A pickle of an earlier release lacks the last fields."""
+    for field, value in zip(
+        fields(Link), [*state, *(each.default for each in fields(Link)[len(state) :])], strict=False
+    ):
+        object.__setattr__(link, field.name, value)
+
+
+# Set here, as Python 3.10's dataclass would replace a method of this name.
+Link.__setstate__ = _set_state  # type: ignore[attr-defined]
 _FIELDS = [field.name for field in fields(Link)]
+_RECORDS = ("candidates", "triggers")
 
 
 def _builtins(link: Link) -> dict[str, Any]:
@@ -80,16 +122,24 @@ def _builtins(link: Link) -> dict[str, Any]:
     return {name: list(value) if isinstance(value, tuple) else value for name, value in values}
 
 
-def to_stored(link: Link) -> dict[str, Any]:
-    """A Link as a Doc stores it. Only builtins survive DocBin and other processes."""
-    return _builtins(link) | {"candidates": list(map(tuple, link.candidates)), "format_version": _FORMAT_VERSION}
+def to_stored(link: Link, start: int = 0) -> dict[str, Any]:
+    """A Link as a Doc stores it. Only builtins survive DocBin and other processes.
+
+    Triggers are counted from the span's `start`, so that they stay right when Docs are joined.
+    """
+    return _builtins(link) | {
+        "candidates": list(map(tuple, link.candidates)),
+        "triggers": list(map(tuple, shift_triggers(link.triggers, -start))),
+        "format_version": _FORMAT_VERSION,
+    }
 
 
-def from_stored(stored: dict[str, Any]) -> Link:
+def from_stored(stored: dict[str, Any], start: int = 0) -> Link:
     if stored["format_version"] > _FORMAT_VERSION:
         raise NclError(f"This Doc holds links of format {stored['format_version']}; upgrade spacy-ncl to read them.")
     values: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value for name, value in stored.items() if name in _FIELDS
     }
     values["candidates"] = tuple(Candidate(*candidate) for candidate in stored["candidates"])
+    values["triggers"] = shift_triggers(stored.get("triggers", ()), start)
     return Link(**values)

@@ -8,9 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from ..io.terminal import format_table, printable
-from ..link import NIL, Link
+from ..link import NIL, PRESENT, Link
 from ..linking.explain import explain as gather_evidence
-from ..text.triggers import PRESENT
 from .options import (
     DEFAULT_MODEL,
     FeedbackOption,

@@ -14,7 +14,7 @@ _INLINE_MARK = re.compile(
 )
 _LABEL_BACKWARDS = re.compile(r"^(?:[\w '’/&*-]|\)se?\()*", re.I)
 _LABEL_WORD = re.compile(r"[^\W_]+(?:'s|\(e?s\))?", re.I)
-_OPENING = re.compile(r"[*_=\[ ]*((?:[^\W_]+[ /&]{1,3}){0,5}?[^\W_]+)(?:[*_=\] ]*\.?$| ?[-–—;](?!\w\w?\b) ?)")
+_OPENING = re.compile(r"[*_=\[ ]*((?:[^\W_]+[ /&]{1,3}){0,5}?[^\W_]+)(?:[*_=\] ]*$| ?[-–—;](?!\w\w?\b) ?)")
 _CAPITALS = re.compile(r"([A-Z]{2,}(?:[ /&]{1,3}[A-Z]{2,}){0,5}|\w{1,3}[Hh]x)[ ,]+(?=[A-Z][a-z ])")
 _ASIDE = re.compile(r" ?\([^()]{4,40}\) ?$")
 _DIGITS = re.compile(r"\d+")

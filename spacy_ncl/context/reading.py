@@ -200,7 +200,10 @@ def _ends_sentence(flat: str, stop: re.Match[str], rules: Rules) -> bool:
     if stop[0][0] == "?":
         return after not in words["answers"] and after not in words["continuing"]
     if stop[0] != ".":
-        return True
+        # A row of dots leads to an answer.
+        return not (stop[0].startswith("..") and after in words["answers"])
+    if before in ("neg", "pos"):
+        return after != "for"
     if before in words["shortened"] or before in words["dosing"]:
         return after in words["starting"] and before not in ("pt", "vs", "e.g", "i.e") and after not in ("in", "on")
     return not (len(before) == 1 and after in words["species"])

@@ -1,13 +1,19 @@
 """The reader's rules: the built-in data files, with a user's own rows on top."""
 
 import re
-from collections.abc import Iterator, Mapping
-from functools import cache
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, cached_property
 from itertools import product
+from math import prod
 from pathlib import Path
+from typing import Any
 
 from ..errors import NclError
+from ..io.encoding import read_text
+from ..link import ASSERTIONS, FAMILY
+from .tokens import TICKED, UNTICKED, tokenize
 
+PERSONAL_HISTORY, FAMILY_HISTORY, NORMAL, NAME, ALL = "personal_history", "family_history", "normal", "name", "all"
 SECTION_KINDS = frozenset(
     """
     chief_complaint history_of_present_illness past_medical_history past_surgical_history family_history social_history
@@ -19,27 +25,134 @@ SECTION_KINDS = frozenset(
     """.split()  # noqa: SIM905
 )
 SUBSECTION, QUALIFIER, OFF = "subsection", "qualifier", "off"
+FILES = ("headings.tsv", "relatives.tsv", "triggers.tsv")
+_MEANINGS = (*ASSERTIONS, PERSONAL_HISTORY, FAMILY_HISTORY, NORMAL, NAME, ALL)
+# The table that each reach is looked up in.
+_TABLES = {
+    **dict.fromkeys(["list", "verb", "next", "adjacent", "stop", "pseudo"], "before"),
+    **{"after": "after", "suffix": "suffix", "answer": "answer"},
+}
+_CLASSES = ("{number}", "{year}", "{relative}", "{word}")
+_NUMBERS = frozenset("one two three four five six seven eight nine ten several few many".split())  # noqa: SIM905
 _DATA = Path(__file__).parent / "data"
 _HEADING_WORD = re.compile(r"[^\W_]+(?:'s)?|[&/]")
 _CHOICE = re.compile(r"\(([^()]*)\)(\??)")
 _OUTER_BAR = re.compile(r"\|(?![^()]*\))")
+_MOST_WORDINGS = 10_000
+
+# Where a phrase ends, and the reach of each of its meanings.
+Match = tuple[int, dict[str, str]]
+
+
+class Phrases:
+    """A trie of phrases, by token."""
+
+    def __init__(self, relatives: "Phrases | None" = None) -> None:
+        self.first: dict[str, Any] = {}
+        self._relatives = relatives
+
+    def entry(self, keys: Sequence[str]) -> dict[str, str]:
+        node = self.first
+        for key in keys:
+            node = node.setdefault(key, {})
+        return node.setdefault("", {})
+
+    def match(self, keys: Sequence[str], at: int) -> Match | None:
+        """The longest phrase that starts at this token."""
+        return self._walk(self.first, keys, at)
+
+    def _walk(self, node: dict[str, Any], keys: Sequence[str], at: int) -> Match | None:
+        best = (at, node[""]) if node.get("") else None
+        if at == len(keys):
+            return best
+        key = keys[at]
+        steps = [(key, at + 1)] if key in node else []
+        if key[0].isdigit() or key in _NUMBERS:
+            steps.append(("{number}", at + 1))
+            if len(key) == 4 and key[:2] in ("19", "20"):
+                steps.append(("{year}", at + 1))
+        if "{relative}" in node and self._relatives and (relative := self._relatives.match(keys, at)):
+            steps.append(("{relative}", relative[0]))
+        if "{word}" in node and key[0].isalnum() and key not in ("no", "not", "negative", "positive"):
+            steps.append(("{word}", at + 1))
+        for step, following in steps:
+            found = self._walk(node[step], keys, following) if step in node else None
+            if found and (best is None or found[0] > best[0]):
+                best = found
+        return best
 
 
 class Rules:
-    """`own` holds the text of a user's files, by name."""
+    """`own` holds the text of a user's files, by name. A bad row raises NclError."""
 
-    def __init__(self, own: Mapping[str, str] | None = None) -> None:
-        self.own = dict(own or {})
+    def __init__(self, own: Mapping[str, str] | None = None, folder: Path = Path()) -> None:
+        self.own, self._folder = dict(own or {}), folder
         self.words = _word_lists()
-        self.headings: dict[tuple[str, ...], str] = {}
+        self.relatives = Phrases()
+        for where, (phrase, kind) in self._rows("relatives.tsv", 2):
+            _check(where, "kind", kind, ("relative", "household", OFF))
+            for keys in self._phrases(phrase, where):
+                entry = self.relatives.entry(keys)
+                entry.clear()
+                entry.update({} if kind == OFF else {FAMILY: kind})
+        self.triggers = {table: Phrases(self.relatives) for table in _TABLES.values()}
+        for where, row in _rows("triggers.tsv", (_DATA / "triggers.tsv").read_text("utf-8"), 3):
+            self._add_trigger(where, *row, overrides=False)
+        for where, row in self._own_rows("triggers.tsv", 3):
+            self._add_trigger(where, *row, overrides=True)
+        if self.own:
+            self.headings  # noqa: B018  (so that a bad row is reported now)
+
+    @classmethod
+    def read(cls, folder: str | Path) -> "Rules":
+        folder = Path(folder)
+        names = sorted(each.name for each in folder.glob("*.tsv")) if folder.is_dir() else []
+        if not names or not set(names) <= set(FILES):
+            raise NclError(f"{folder} must be a folder of rules, whose .tsv files are any of {', '.join(FILES)}.")
+        return cls({name: read_text(folder / name) for name in names}, folder)
+
+    @cached_property
+    def headings(self) -> dict[tuple[str, ...], str]:
+        headings: dict[tuple[str, ...], str] = {}
         for where, (phrase, kind) in self._rows("headings.tsv", 2):
-            if kind not in SECTION_KINDS | {SUBSECTION, QUALIFIER, OFF}:
-                raise NclError(f"{where}: {kind!r} is no kind of section; use {', '.join(sorted(SECTION_KINDS))}.")
-            self.headings |= dict.fromkeys(map(heading_key, _expand(phrase, where)), kind)
+            _check(where, "kind", kind, [*sorted(SECTION_KINDS), SUBSECTION, QUALIFIER, OFF])
+            headings |= dict.fromkeys(filter(None, map(heading_key, _expand(phrase, where))), kind)
+        return headings
+
+    @cached_property
+    def cue_words(self) -> frozenset[str]:
+        """A string that has none of these has no trigger."""
+        tables = [self.relatives, *self.triggers.values()]
+        starts = frozenset(key for table in tables for key in table.first) - self.words["common"]
+        return starts | self.words["speakers"] | self.words["telling"] | {"?", TICKED, UNTICKED}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (Rules, (self.own,)) if self.own else (built_in, ())
+
+    def _add_trigger(self, where: str, phrase: str, meaning: str, reach: str, *, overrides: bool) -> None:
+        _check(where, "reach", reach, [*_TABLES, OFF])
+        _check(where, "meaning", meaning, _MEANINGS if reach in ("stop", "pseudo", OFF) else _MEANINGS[:-1])
+        for keys in self._phrases(phrase, where):
+            for table in self.triggers if reach == OFF else [_TABLES[reach]]:
+                entry = self.triggers[table].entry(keys)
+                if overrides and reach != "stop":
+                    entry.clear()
+                if reach != OFF:
+                    entry[meaning] = reach
+
+    def _phrases(self, phrase: str, where: str) -> Iterator[list[str]]:
+        for wording in _expand(phrase, where):
+            keys = [key for word in wording.split() for key in _keys(word) if key not in self.words["skipped"]]
+            if not keys or "{" in wording and wording.count("{") != sum(key in _CLASSES for key in keys):
+                raise NclError(f"{where}: a phrase needs a word, and only {', '.join(_CLASSES)} may stand in braces.")
+            yield keys
 
     def _rows(self, name: str, columns: int) -> Iterator[tuple[str, list[str]]]:
         yield from _rows(name, (_DATA / name).read_text("utf-8"), columns)
-        yield from _rows(name, self.own.get(name, ""), columns)
+        yield from self._own_rows(name, columns)
+
+    def _own_rows(self, name: str, columns: int) -> Iterator[tuple[str, list[str]]]:
+        return _rows(str(self._folder / name), self.own.get(name, ""), columns)
 
 
 @cache
@@ -52,6 +165,17 @@ def heading_key(words: str) -> tuple[str, ...]:
     return tuple("and" if word in "&/" else word for word in found)
 
 
+@cache
+def _keys(word: str) -> list[str]:
+    return [word] if word in _CLASSES else tokenize(word, (0, len(word))).keys
+
+
+def _check(where: str, name: str, value: str, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise NclError(f"{where}: the {name} is {value!r}; use one of {', '.join(choices)}.")
+
+
+@cache
 def _word_lists() -> dict[str, frozenset[str]]:
     lists: dict[str, frozenset[str]] = {}
     for _, (name, words) in _rows("words.tsv", (_DATA / "words.tsv").read_text("utf-8"), 2):
@@ -61,20 +185,23 @@ def _word_lists() -> dict[str, frozenset[str]]:
 
 def _rows(name: str, text: str, columns: int) -> Iterator[tuple[str, list[str]]]:
     for number, line in enumerate(text.splitlines(), 1):
-        if line.strip() and not line.lstrip().startswith("#"):
-            where, cells = f"{name}, line {number}", [cell.strip() for cell in line.split("\t") if cell.strip()]
+        if line.strip() and not line.lstrip(' "').startswith("#"):
+            where = f"{name}, line {number}"
+            cells = [cell.strip(' "') for cell in line.lower().split("\t") if cell.strip()]
             if len(cells) != columns:
                 raise NclError(f"{where}: a row needs {columns} values with a tab between them, not {len(cells)}.")
             yield where, cells
 
 
 def _expand(phrase: str, where: str) -> Iterator[str]:
-    """Every wording of a phrase with choices."""
-    for each in _OUTER_BAR.split(phrase):
+    """Every wording of a phrase with choices. A backslash makes an opening bracket a plain one."""
+    for each in _OUTER_BAR.split(phrase.replace("\\(", "\0")):
         parts = _CHOICE.split(each)
         if any(bracket in part for part in parts[::3] for bracket in "()"):
             raise NclError(f"{where}: the brackets of the phrase do not pair up, or are nested.")
         choices = [[parts[0]]]
         for options, is_optional, after in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
             choices += [options.split("|") + [""] * bool(is_optional), [after]]
-        yield from filter(str.strip, map("".join, product(*choices)))
+        if prod(map(len, choices)) > _MOST_WORDINGS:
+            raise NclError(f"{where}: the phrase has over {_MOST_WORDINGS:,} wordings; give it fewer choices.")
+        yield from ("".join(words).replace("\0", "(") for words in product(*choices) if any(map(str.strip, words)))

@@ -65,7 +65,13 @@ def _heading_kind(flat: str, block: Block, part: Part, rules: Rules) -> str | No
     if block.name is None or block.kind == SUBSECTION:
         return None
     if block.kind is not None:
-        is_in_list = part.kind in BY_PROBLEM and block.marker not in ("", "##", "###")
+        is_in_line = (
+            not block.breaks
+            and block.kind in ("instructions", "results", "medications")
+            and part.heading is not None
+            and not flat[part.heading.body : part.heading.end].strip()
+        )
+        is_in_list = part.kind in BY_PROBLEM and (block.marker not in ("", "##", "###") or is_in_line)
         return None if is_in_list and block.kind != "differential_diagnosis" else block.kind
     if block.marker or part.kind in _WITH_LABELS or part.heading is None or part.heading.name is None:
         return None

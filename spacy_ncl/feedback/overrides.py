@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
-from ..link import Candidate, Link
+from ..context.assertion import assertion_of_title
+from ..link import PRESENT, Candidate, Link
 from ..linking.linker import Linker
 from ..mention import Mention
 from ..model.bundle import Bundle
 from ..ontology.families import best_title, distinguishing_tokens
-from ..text.assertion import assertion_of_title
-from ..text.triggers import PRESENT
 
 
 def with_answer(link: Link, code: str | None, patient: Mention | None, linker: Linker) -> Link:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from ..context.assertion import assertion_of_title
 from ..link import Candidate, Link
 from ..mention import Mention
 from ..ontology.codes import Kind, kind_of
-from ..text.assertion import assertion_of_title
 from ..text.cues import NEGATED, SIDE_WORDS, History, Side, mark_negated, stated_side
 from .linker import MAX_CHARACTERS, Linker
 

@@ -9,8 +9,10 @@ from itertools import islice
 import numpy as np
 
 from ..candidates.protocol import EMPTY, GeneratorFactory
+from ..context.rules import Rules, built_in
+from ..context.stated import Stated, read_string
 from ..errors import NclError
-from ..link import CONFIDENT, Link
+from ..link import CONFIDENT, FAMILY, HISTORICAL, NEGATED, PRESENT, Link
 from ..mention import Mention
 from ..model.bundle import Bundle, ReleaseView, default_rewriter
 from ..model.runtime import limit_worker_threads
@@ -18,13 +20,13 @@ from ..ontology.code_filter import CodeFilter
 from ..ontology.typed import find_typed_code
 from ..ranking.prior import CountPrior
 from ..ranking.protocol import RankerFactory, merge_answers, reweigh
-from ..text.assertion import Stated, stated_assertion
 from ..text.cues import History
 from ..text.normalise import BREAK
 from ..text.query import Batch, Query
 from ..text.rewrite import Rewriter
-from ..text.triggers import HISTORICAL
+from ..text.vocabulary import UNKNOWN
 from .known_terms import KnownTerms
+from .respelling import Respeller
 from .results import Ranked, Results
 from .stages import default_generator, default_ranker
 
@@ -70,6 +72,8 @@ class Settings:
     candidates: GeneratorFactory = default_generator
     ranker: RankerFactory = default_ranker
     prior: CountPrior | None = None
+    # None stands for the built-in ones.
+    rules: Rules | None = None
     release: str | None = None
     review_below: float | None = None
 
@@ -94,6 +98,7 @@ class Linker:
         self.threshold = self.ranker.threshold if settings.threshold is None else settings.threshold
         self.review_below = CONFIDENT if settings.review_below is None else settings.review_below
         self._log_prior = settings.prior.log_weights(source) if settings.prior else None
+        self.rules = settings.rules or built_in()
         self._cache = LinkCache(settings.cache_size)
         self._results = Results(bundle, self.rewriter, self._filter, settings.k, self.threshold, self.review_below)
 
@@ -125,6 +130,10 @@ class Linker:
     def allows(self, code: str) -> bool:
         return self._filter.allows(code)
 
+    def knows(self, text: str) -> bool:
+        """Whether the text has the terms of an alias."""
+        return self._is_known(self.rewriter.normalise(text))
+
     def parse(self, text: str, patient: Mention | None = None) -> Query | str:
         """The query, or the reason why there is none."""
         if len(text) > MAX_CHARACTERS:
@@ -135,19 +144,47 @@ class Linker:
             return "too_long"
         if not count or not any(map(str.isalnum, text)):
             return "empty"
-        stated = stated_assertion(text) if self.bundle.vocabulary.is_english else None
-        query = self.rewriter(words) if stated is None else self._asserted(words, stated)
+        if not self.bundle.vocabulary.is_english:
+            query = self.rewriter(words)
+        elif (stated := read_string(text, self.rules)) is None:
+            query = self._query(words)
+        else:
+            query = self._asserted(text, words, stated)
         return query if patient is None else query._replace(patient=patient)
 
-    def _asserted(self, words: list[str], stated: Stated) -> Query:
-        condition = self.rewriter.normalise(stated.condition)
-        # "Suspected child abuse" has a code of its own. "No appetite" has too, and is a finding and no denial.
-        if len(condition) == condition.count(BREAK) or self.bundle.source.stage(KnownTerms).has_wording(words):
+    def _query(self, words: list[str]) -> Query:
+        query = self.rewriter(words)
+        is_unknown = UNKNOWN in query.ids or query.corrections and not self._is_known(query.tokens)
+        respelt = self.bundle.stage(Respeller)(words) if is_unknown and not self.bundle.vocabulary.is_custom else None
+        return query if respelt is None else self.rewriter(respelt)._replace(corrections=1)
+
+    def _is_known(self, words: list[str]) -> bool:
+        return self.bundle.stage(KnownTerms).has_wording(words)
+
+    def _asserted(self, text: str, words: list[str], stated: Stated) -> Query:
+        assertion, triggers, history = stated.assessment
+        start, end = stated.condition
+        if history is not History.NONE and assertion != NEGATED and stated.is_led:
+            # The model has learned the words of a history, and which of them leave a condition active.
+            query = self._query(self.rewriter.normalise(text[triggers[0].start : end]))
+            if history is History.PERSONAL or query.history is history:
+                return query._replace(triggers=triggers if query.assertion == assertion else ())
+        condition = self.rewriter.normalise(text[start:end])
+        is_family = assertion == FAMILY or history is History.FAMILY
+        # "Suspected child abuse" has a code of its own. "No appetite" has too, and is a finding and no denial,
+        # and "sibling rivalry" is no condition of a sibling.
+        is_compound = is_family and stated.is_led and history is History.NONE and triggers[0].end + 1 == start
+        is_own_wording = (is_compound or not is_family) and "?" not in text and self._is_known(words)
+        if is_own_wording or len(condition) == condition.count(BREAK):
             query = self.rewriter(words)
-            return query if stated.denies_first else query._replace(assertion=stated.assertion)
-        query = self.rewriter(condition)
-        history = History.PERSONAL if stated.assertion == HISTORICAL else query.history
-        return query._replace(assertion=stated.assertion, history=history)
+            if assertion in (PRESENT, FAMILY) or assertion == NEGATED and (stated.is_led or stated.is_normal):
+                return query
+        elif stated.is_normal:
+            query = self.rewriter(words)._replace(is_normal=True)
+        else:
+            query = self._query(["family", "history", "of", *condition] if is_family else condition)
+            query = query._replace(history=History.PERSONAL) if assertion == HISTORICAL else query
+        return query if assertion == PRESENT else query._replace(assertion=assertion, triggers=triggers)
 
     def rank(self, batch: Batch) -> Ranked:
         depth = self.ranker.depth(self.settings.k)
@@ -196,7 +233,9 @@ class Linker:
             link = (
                 results.answer(text, query, *next(ranked)) if isinstance(query, Query) else results.abstain(text, query)
             )
-            links.append(link if code is None or query == "too_long" else results.typed(code, link, patient))
+            links.append(
+                link if code is None or query == "too_long" else results.typed(code, link, patient, self.rules)
+            )
         return links
 
 

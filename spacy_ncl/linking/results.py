@@ -7,15 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..candidates.protocol import EMPTY
-from ..link import Candidate, Link
+from ..context.assertion import assertion_of_title
+from ..context.rules import Rules
+from ..context.stated import read_string
+from ..link import PRESENT, Candidate, Link, Trigger
 from ..mention import Mention
 from ..model.bundle import Bundle, ReleaseView
 from ..ontology.code_filter import CodeFilter
+from ..ontology.codes import Kind, kind_of
 from ..ontology.typed import TypedCode
-from ..text.assertion import assertion_of_title, stated_assertion
 from ..text.query import Query
 from ..text.rewrite import Rewriter
-from ..text.triggers import PRESENT
 
 _DIGITS = 3
 
@@ -58,11 +60,14 @@ class Results:
 
     def answer(self, text: str, query: Query, answer: int, candidates: tuple[Candidate, ...], overruled: bool) -> Link:
         rewritten = self._rewriter.spell_out(query)
-        if self._rules.is_no_diagnosis(text):
+        if query.is_normal and candidates and kind_of(candidates[0].code, self._ontology.system) is Kind.STATUS:
+            # A normal examination or delivery is a reason for a visit.
+            query = query._replace(assertion=PRESENT, triggers=(), is_normal=False)
+        if query.is_normal or self._rules.is_no_diagnosis(text):
             candidates = tuple(candidate._replace(confidence=0.0) for candidate in candidates)
         if not candidates or candidates[0].confidence < self._threshold:
             reason = "conflicts_with_patient" if overruled else "low_confidence" if candidates else "no_candidates"
-            return self.abstain(text, reason, rewritten, candidates, query.assertion)
+            return self.abstain(text, reason, rewritten, candidates, query.assertion, query.triggers)
         code, description, confidence, _ = candidates[0]
         details = self._coder.details(answer, query)
         return Link(
@@ -80,6 +85,7 @@ class Results:
             additional=details.additional,
             needs_review=confidence < self._review_below or details.overstates or overruled or code in self._untrained,
             assertion=assertion_of_title(description) if query.assertion == PRESENT else query.assertion,
+            triggers=query.triggers,
         )
 
     def abstain(
@@ -89,6 +95,7 @@ class Results:
         rewritten: str = "",
         candidates: tuple[Candidate, ...] = (),
         assertion: str | None = None,
+        triggers: tuple[Trigger, ...] = (),
     ) -> Link:
         return Link(
             text=text,
@@ -99,22 +106,24 @@ class Results:
             system=self._ontology.system,
             release=self._ontology.release,
             assertion=assertion,
+            triggers=triggers,
         )
 
-    def typed(self, typed: TypedCode, of_words: Link, patient: Mention | None) -> Link:
+    def typed(self, typed: TypedCode, of_words: Link, patient: Mention | None, rules: Rules) -> Link:
         """The Link of a mention with a code in it, given the Link of the words beside the code."""
         choices = [code for code in typed.choices if self._filter.allows(code)]
         allowed = bool(choices)
         if patient is not None:
             choices = [code for code in choices if self._coder.patients.fits(self._ontology._require(code)[0], patient)]
-        stated = stated_assertion(of_words.text) if self._is_english else None
-        assertion = stated.assertion if stated else of_words.assertion or (PRESENT if self._is_english else None)
+        stated = read_string(of_words.text, rules) if self._is_english else None
+        assertion, triggers = stated.assessment[:2] if stated else (of_words.assertion, ())
+        assertion = assertion or (PRESENT if self._is_english else None)
         has_words = of_words.reason != "empty"
         if has_words and typed.problem and (of_words.code in choices or typed.problem == "unknown_code"):
-            return replace(of_words, needs_review=True)
+            return replace(of_words, needs_review=True, triggers=triggers)
         if not choices:
             reason = "conflicts_with_patient" if allowed else "excluded_code" if typed.choices else "unknown_code"
-            return self.abstain(of_words.text, reason, typed.code, (), assertion)
+            return self.abstain(of_words.text, reason, typed.code, (), assertion, triggers)
         # There is no evidence to calibrate here, so each reading of the text gets an equal share.
         contradicted = of_words.code is not None and of_words.code not in typed.choices
         readings = len(typed.choices) * (2 if contradicted or typed.problem == "ambiguous_code" else 1)
@@ -125,7 +134,9 @@ class Results:
             candidates.append(rival._replace(confidence=min(share, rival.confidence)))
         shown = tuple(candidates[: self._k])
         if share < self._threshold:
-            return self.abstain(of_words.text, typed.problem or "low_confidence", typed.code, shown, assertion)
+            return self.abstain(
+                of_words.text, typed.problem or "low_confidence", typed.code, shown, assertion, triggers
+            )
         concept = self._ontology[choices[0]]
         return replace(
             of_words,
@@ -141,6 +152,7 @@ class Results:
             additional=self._rules.companions(concept.code, of_words.rewritten.split()),
             needs_review=contradicted or typed.problem is not None,
             assertion=assertion,
+            triggers=triggers,
         )
 
 

@@ -4,20 +4,22 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from ..context.assertion import is_name
+from ..context.reading import Place, Reading
 from ..link import Link
+from ..linking.known_terms import KnownTerms
 from ..linking.linker import Linker, Settings
 from ..model.bundle import Bundle
 from ..ontology.codes import Kind, RangeTable, kind_of
+from ..text.normalise import BREAK
 from .abbreviations import Abbreviations
-from .context import Place
-from .proposals import Proposal, Shape, Wording, propose
-from .sections import LISTS, Section
+from .proposals import ALLERGIES, LISTS, PROBLEMS, Proposal, Shape, Wording, propose
 from .seeds import Seeds
-from .sentences import Sentence
 
 # The least confidence of a mention in prose, and of a list's item that holds no known term.
 _IN_PROSE = 0.45
 _AS_ITEM = 0.5
+_AS_CONJUNCT = 0.6
 # A wider span is taken if it keeps this share of the confidence of the best of its rivals.
 _KEPT_SHARE = 0.6
 _PROPOSALS_AT_ONCE = 1024
@@ -32,8 +34,7 @@ _CIRCUMSTANCES = {
 
 
 class Text(NamedTuple):
-    text: str
-    sentences: Sequence[Sentence]
+    reading: Reading
     abbreviations: Abbreviations
     # The offsets of entities that are there already.
     taken: Sequence[Place]
@@ -42,7 +43,8 @@ class Text(NamedTuple):
 class Finder:
     def __init__(self, bundle: Bundle) -> None:
         self._linker = Linker(bundle, Settings(k=1))
-        self._seeds = Seeds(bundle)
+        self._seeds = Seeds(bundle, self._linker.rewriter)
+        self._known, self._normalise = bundle.stage(KnownTerms), bundle.vocabulary.normalise
 
     def find(self, texts: Sequence[Text]) -> list[list[Wording]]:
         """For each text, its mentions in order and apart."""
@@ -51,48 +53,75 @@ class Finder:
         while batch := list(islice(stream, _PROPOSALS_AT_ONCE)):
             links = self._linker.link([wording.words for _, proposal in batch for wording in proposal.wordings])
             for kept, proposal in batch:
-                chosen = _choose(proposal, list(islice(links, len(proposal.wordings))))
+                chosen = self._choose(proposal, list(islice(links, len(proposal.wordings))))
                 if chosen is not None and (not kept or kept[-1].end <= chosen.start):
                     kept.append(chosen)
-        return found
+        return [_without_names(text.reading, kept) for text, kept in zip(texts, found, strict=True)]
 
     def _proposals(self, text: Text) -> Iterator[Proposal]:
-        taken = bytearray(len(text.text))
+        taken = bytearray(len(text.reading.text))
         for start, end in text.taken:
             taken[start:end] = b"\1" * (end - start)
-        for sentence in text.sentences:
-            yield from propose(text.text, sentence, taken, self._seeds, text.abbreviations)
+        for sentence in text.reading.sentences:
+            yield from propose(text.reading.text, sentence, taken, self._seeds, text.abbreviations)
+
+    def _choose(self, proposal: Proposal, links: list[Link]) -> Wording | None:
+        rivals = list(zip(proposal.wordings, links, strict=True))
+        plain = [
+            (wording, link)
+            for wording, link in rivals
+            if wording.shape not in (Shape.COMPLICATED, Shape.DESCRIBED)
+            and _is_diagnosis(wording, link, proposal.section)
+        ]
+        if not plain:
+            # A listed problem that the linker cannot code is still one for a coder to see.
+            is_uncoded = proposal.section in PROBLEMS and all(not link.code and link.confidence for link in links)
+            return next((each for each in proposal.wordings if each.shape is Shape.TERM), None) if is_uncoded else None
+        plain_links = [link for _, link in plain]
+        chosen, alone = next((wording, link) for wording, link in plain if keeps_confidence(link, plain_links))
+        for wording, link in rivals:
+            if link.code is None or wording.end <= chosen.end or not keeps_confidence(link, plain_links):
+                continue
+            if wording.shape is Shape.COMPLICATED and _says_both(link, alone):
+                return wording
+            if wording.shape is Shape.DESCRIBED and self._says_all(link, alone):
+                return wording
+        return chosen
+
+    def _says_all(self, whole: Link, alone: Link) -> bool:
+        """True where the title of the whole wording's code has the words that the wording adds, and keeps its sense."""
+        title, own = self._terms(str(whole.description)), self._terms(alone.rewritten)
+        added = self._terms(whole.rewritten) - own
+        is_akin = str(whole.code)[:3] == str(alone.code)[:3]
+        if not added or not is_akin and (not own & title or whole.confidence < _AS_CONJUNCT):
+            return False
+        return added <= title or is_akin and whole.code != alone.code and len(added & title) * 2 >= len(added)
+
+    def _terms(self, words: str) -> set[int]:
+        return set(self._known.terms(word for word in self._normalise(words) if word != BREAK))
 
 
-def _choose(proposal: Proposal, links: list[Link]) -> Wording | None:
-    rivals = list(zip(proposal.wordings, links, strict=True))
-    plain = [
-        (wording, link)
-        for wording, link in rivals
-        if wording.shape is not Shape.COMPLICATED and _is_diagnosis(wording, link, proposal.section)
-    ]
-    if not plain:
-        # A listed problem that the linker cannot code is still one for a coder to see.
-        is_uncoded = proposal.section is Section.PROBLEMS and all(not link.code and link.confidence for link in links)
-        return next((each for each in proposal.wordings if each.shape is Shape.TERM), None) if is_uncoded else None
-    least = _KEPT_SHARE * max(link.confidence for _, link in plain)
-    chosen, of_chosen = next((wording, link) for wording, link in plain if link.confidence >= least)
-    for wording, link in rivals:
-        if wording.shape is Shape.COMPLICATED and link.confidence >= least and _says_both(link, of_chosen):
-            return wording
-    return chosen
+def keeps_confidence(link: Link, rivals: Sequence[Link]) -> bool:
+    return link.confidence >= _KEPT_SHARE * max(each.confidence for each in rivals)
 
 
-def _is_diagnosis(wording: Wording, link: Link, section: Section) -> bool:
+def _without_names(reading: Reading, found: list[Wording]) -> list[Wording]:
+    """Drops "Dr. Parkinson" and "the cancer center"."""
+    return [each for each in found if not is_name(reading, (each.start, each.end))]
+
+
+def _is_diagnosis(wording: Wording, link: Link, section: str | None) -> bool:
     if link.code is None:
         return False
-    if section is Section.ALLERGIES and wording.shape is Shape.ITEM:
+    if section == ALLERGIES and wording.shape is Shape.ITEM:
         return "allerg" in str(link.description).lower()
     circumstances = _CIRCUMSTANCES.get(link.system)
-    if section is not Section.PROBLEMS and circumstances is not None and circumstances.find(link.code) is not None:
+    if section not in PROBLEMS and circumstances is not None and circumstances.find(link.code) is not None:
         return False
     if wording.shape is Shape.TREATMENT and kind_of(link.code, link.system) is not Kind.STATUS:
         return False
+    if wording.shape is Shape.CONJUNCT:
+        return link.confidence >= _AS_CONJUNCT
     return link.confidence >= (_AS_ITEM if wording.shape is Shape.ITEM else 0 if section in LISTS else _IN_PROSE)
 
 

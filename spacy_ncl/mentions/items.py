@@ -7,6 +7,8 @@ from .word_lists import word_set
 from .words import Word
 
 _LONGEST = 9
+_LONGEST_DESCRIPTION, _MOST_DESCRIPTIONS = 18, 2
+_DESCRIBING = word_set("or controlled")
 # These start what is said about an item, and are no part of its name.
 _COMMENT = word_set("""
     is was were has had will likely possibly probably due secondary from which who but on for since after improving
@@ -22,6 +24,7 @@ _NO_ITEM = word_set("""
     reviewed unchanged unknown continue start stop advised need needs check year years old
 """)
 # Gravida and para, which look like codes.
+_DATED = re.compile(r"\d\d|\d{4}|age|childhood|infancy|college|high")
 _PREGNANCIES = re.compile(r"(?:[gp]\d+)+")
 
 
@@ -43,4 +46,19 @@ def _is_prose(word: Word) -> bool:
 
 
 def _starts_comment(words: Sequence[Word], at: int) -> bool:
+    if words[at].lower in ("in", "at") and at + 1 < len(words) and _DATED.fullmatch(words[at + 1].lower):
+        return True
     return words[at].lower in _COMMENT and (words[at - 1].lower, words[at].lower) != ("acute", "on")
+
+
+def description_ends(words: Sequence[Word], first: int, last: int) -> list[int]:
+    """Where the name of a listed diagnosis might end, beyond `last`: at each comma, up to any comment."""
+    ends = []
+    for at in range(last, min(first + _LONGEST_DESCRIPTION, len(words)) + 1):
+        word = words[at] if at < len(words) else None
+        is_comment = word is None or _is_prose(word) or _starts_comment(words, at) and word.lower not in _DESCRIBING
+        if at > last and (is_comment or word and not word.joined) and words[at - 1].lower not in _OPENERS | {"with"}:
+            ends.append(at)
+        if is_comment or word and not word.joined and word.gap.strip() not in (",", "("):
+            break
+    return ends[-_MOST_DESCRIPTIONS:]

@@ -1,23 +1,40 @@
 """What each sentence might mention, before the linker has judged it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+from ..context.reading import Sentence
+from ..context.sections import DIAGNOSES
 from .abbreviations import Abbreviations
-from .items import list_items
-from .sections import LISTS, Section
+from .items import description_ends, list_items
 from .seeds import Seed, Seeds, is_vague
-from .sentences import Sentence
+from .shared_heads import after_head, before_head
+from .values import find_values
 from .widening import Widened, widen
-from .word_lists import AMBIGUOUS_CAPITALS, PROCEDURE, SAFE_IN_LOWER_CASE, word_set
+from .word_lists import (
+    AMBIGUOUS_CAPITALS,
+    EPONYMS,
+    EVERYDAY,
+    PROCEDURE,
+    SAFE_IN_LOWER_CASE,
+    SHARING,
+    SIDES,
+    is_listed,
+    word_set,
+)
 from .words import Word, chain_links, split_words
 
+PROBLEMS = DIAGNOSES | {"problem_list", "assessment", "impression", "chief_complaint", "indication"}
+_OF_THE_PAST = frozenset(["past_medical_history", "past_surgical_history"])
+# Sections whose short items are diagnoses, whatever their words.
+LISTS = PROBLEMS | _OF_THE_PAST | {"differential_diagnosis"}
+ALLERGIES = "allergies"
 _POINTS_TO_DISEASE = word_set("""
     of with has had have for no denies known r/o out h/o hx possible probable likely suspected and or vs
 """)
-_OF_THE_PAST = (Section.PAST, Section.SURGICAL)
+_AFTER_DISEASE = word_set("and or with for since is was in on last that which symptoms s/p")
 _DONE = re.compile(r"\b(?:s/p|status|history|hx|h/o|had|underwent|undergone|prior|previous|post|after|since)\b", re.I)
 _LOOK_BACK = 10
 
@@ -29,6 +46,10 @@ class Shape(Enum):
     # A term after "on", which counts where that has a status code, as "on warfarin" has.
     TREATMENT = auto()
     ITEM = auto()
+    # A listed diagnosis with all that describes it, which counts where the code says as much.
+    DESCRIBED = auto()
+    # A word that borrows its neighbour's head.
+    CONJUNCT = auto()
 
 
 class Wording(NamedTuple):
@@ -44,20 +65,28 @@ class Proposal(NamedTuple):
     """Rival spans for one mention, widest first."""
 
     wordings: list[Wording]
-    section: Section
+    section: str | None
 
 
 def propose(
     text: str, sentence: Sentence, taken: bytearray, seeds: Seeds, abbreviations: Abbreviations
 ) -> list[Proposal]:
     """`taken` marks the characters that other entities have."""
-    words = split_words(text, sentence)
-    chained = {start: Wording(start, end, meaning, Shape.TERM) for start, end, meaning in chain_links(text, sentence)}
+    words = split_words(text, sentence[:2])
+    chained = {start: Wording(start, end, words, Shape.TERM) for start, end, words in chain_links(text, sentence[:2])}
+    chained |= {start: Wording(start, end, words, Shape.TERM) for start, end, words in find_values(text, sentence[:2])}
     unclaimed = [not any(taken[word.start : word.end]) for word in words]
-    free = [is_free and word.start not in chained for word, is_free in zip(words, unclaimed, strict=True)]
+    spoken_for = {at for each in chained.values() for at in range(each.start, each.end)}
+    free = [is_free and word.start not in spoken_for for word, is_free in zip(words, unclaimed, strict=True)]
     found = seeds(words, free, abbreviations.long_forms)
-    rivals = [[each] for each in chained.values() if not taken[each.start]]
-    rivals += _Sentence(text, words, free, sentence.section, abbreviations).rivals(found)
+    rivals = [[each] for each in chained.values() if not any(taken[each.start : each.end])]
+    rivals += _Sentence(text, words, free, sentence.section, abbreviations, seeds.is_everyday).rivals(found)
+    # Words that run straight into another component's entity are its modifiers.
+    rivals = [
+        each
+        for each in rivals
+        if each and not any(taken[each[0].end + 1 : each[0].end + 2] * (text[each[0].end : each[0].end + 1] == " "))
+    ]
     return sorted(
         (Proposal(each, sentence.section) for each in rivals if each), key=lambda each: each.wordings[-1].start
     )
@@ -65,15 +94,23 @@ def propose(
 
 class _Sentence:
     def __init__(
-        self, text: str, words: Sequence[Word], free: list[bool], section: Section, abbreviations: Abbreviations
+        self,
+        text: str,
+        words: Sequence[Word],
+        free: list[bool],
+        section: str | None,
+        abbreviations: Abbreviations,
+        is_everyday: Callable[[str], bool],
     ) -> None:
+        self._is_everyday = is_everyday
         self._text, self._words, self._free = text, words, free
         self._section, self._abbreviations = section, abbreviations
 
     def rivals(self, seeds: Sequence[Seed]) -> list[list[Wording]]:
         widened = widen(self._words, self._free, seeds)
         rivals = [list(dict.fromkeys(self._wordings(each))) for each in widened]
-        if self._section not in (*LISTS, Section.ALLERGIES):
+        rivals += self._conjuncts(widened, rivals)
+        if self._section not in LISTS and self._section != ALLERGIES:
             return rivals
         owners = {at: number for number, each in enumerate(widened) for at in range(each.first, each.last)}
         for first, last in list_items(self._words):
@@ -88,7 +125,43 @@ class _Sentence:
                 (number,) = inside
                 if first <= widened[number].first:
                     rivals[number].append(self._item(first, max(last, widened[number].last)))
+        if widened and self._section in LISTS and widened[0].first < _LOOK_BACK:
+            rivals[0] += self._descriptions(widened) if rivals[0] else []
         return [sorted(each, key=lambda wording: wording.start - wording.end) for each in rivals]
+
+    def _conjuncts(self, widened: Sequence[Widened], rivals: list[list[Wording]]) -> list[list[Wording]]:
+        """Also gives "knee pain" the side of "left hip and knee pain"."""
+        words, free, found = self._words, list(self._free), []
+        for each, wordings in zip(widened, rivals, strict=True):
+            is_free = not wordings or all(word.lower in SHARING for word in words[each.first : each.last])
+            free[each.first : each.last] = [is_free] * (each.last - each.first)
+        for each, wordings in zip(widened, rivals, strict=True):
+            if not wordings:
+                continue
+            before = list(before_head(words, free, each.first, each.seed.last))
+            for first, last, wording in (*before, *after_head(words, free, each.first, each.last)):
+                free[first:last] = [False] * (last - first)
+                found.append([Wording(words[first].start, words[last - 1].end, wording, Shape.CONJUNCT)])
+            side = words[before[-1].first] if before else None
+            if (
+                side
+                and side.lower in SIDES
+                and before[-1].last > before[-1].first + 1
+                and words[each.first].lower not in SIDES
+            ):
+                wordings[:] = [wording._replace(words=f"{side.text} {wording.words}") for wording in wordings]
+        borrowing = {wordings[0].start for wordings in found}
+        for wordings in rivals:
+            wordings[:] = [each for each in wordings if each.start not in borrowing]
+        return found
+
+    def _descriptions(self, widened: Sequence[Widened]) -> Iterator[Wording]:
+        """Of the first mention. They stop short of the next item of its list."""
+        own, words = widened[0], self._words
+        limit = next((each.first for each in widened[1:] if not words[each.first].joined), len(words))
+        for last in description_ends(words[:limit], own.first, own.last):
+            if all(self._free[own.first : last]):
+                yield self._wording(own.first, last, own.seed, Shape.DESCRIBED)
 
     def _wordings(self, widened: Widened) -> Iterator[Wording]:
         seed = widened.seed
@@ -105,13 +178,14 @@ class _Sentence:
     def _wording(self, first: int, last: int, seed: Seed, shape: Shape) -> Wording:
         words = self._words
         read = self._text[words[min(first, seed.reads_from)].start : words[max(last, seed.reads_to) - 1].end]
+        read = " ".join(read.split())
         if self._section in _OF_THE_PAST and PROCEDURE.search(read) and not _DONE.search(read):
             read = f"status post {read}"
         return Wording(words[first].start, words[last - 1].end, self._abbreviations.expand(read), shape)
 
     def _item(self, first: int, last: int) -> Wording:
         item = self._wording(first, last, Seed(first, last, first, last), Shape.ITEM)
-        return item._replace(words=f"allergy to {item.words}") if self._section is Section.ALLERGIES else item
+        return item._replace(words=f"allergy to {item.words}") if self._section == ALLERGIES else item
 
     def _is_planned_operation(self, first: int, last: int) -> bool:
         """An operation has a code only once it is done."""
@@ -127,8 +201,18 @@ class _Sentence:
             return False
         if last - first > 1 or word.text in self._abbreviations.long_forms:
             return True
+        words, following = self._words, self._words[last] if last < len(self._words) else None
+        is_listed_alone = self._section in LISTS or "family" in str(self._section)
+        is_pointed_to = first > 0 and (words[first - 1].lower in _POINTS_TO_DISEASE or "," in word.gap)
+        ends_phrase = following is None or not following.joined or following.lower in _AFTER_DISEASE
+        if word.lower in EPONYMS or word.lower == "cold":
+            return ends_phrase and (
+                word.lower != "cold" and is_pointed_to or not word.joined or words[first - 1].lower in ("a", "and")
+            )
         if not word.is_capitals:
             return len(word.text) > 2 or word.lower in SAFE_IN_LOWER_CASE
-        if word.text not in AMBIGUOUS_CAPITALS or self._section in (*LISTS, Section.FAMILY, Section.FAMILY_AND_SOCIAL):
-            return True
-        return first > 0 and (self._words[first - 1].lower in _POINTS_TO_DISEASE or "," in word.gap)
+        if first and words[first - 1].text[-1].isdigit() and word.joined and len(word.text) == 2:
+            return False
+        if word.is_shouted and (is_listed(word.lower, EVERYDAY) or self._is_everyday(word.lower)):
+            return ends_phrase and (is_pointed_to and words[first - 1].lower not in ("and", "or") or not word.joined)
+        return word.text not in AMBIGUOUS_CAPITALS or is_listed_alone or is_pointed_to

@@ -5,24 +5,46 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from ..context.rules import built_in
+from ..link import PRESENT
 from ..linking.known_terms import KnownTerms
+from ..linking.respelling import Respeller, is_slip
 from ..model.bundle import Bundle
 from ..text.cues import NEGATED
 from ..text.normalise import NUMERALS
-from .word_lists import EVERYDAY, HEADS, MEDICAL_ENDING, MODIFIERS, NOT_ALONE, NOT_MEDICAL, SIDES, VAGUE, is_listed
+from ..text.rewrite import Rewriter
+from .word_lists import (
+    EVERYDAY,
+    HEADS,
+    MEDICAL_ENDING,
+    NOT_ALONE,
+    NOT_MEDICAL,
+    PAIRS,
+    SIDES,
+    SITES,
+    TRAILERS,
+    VAGUE,
+    is_listed,
+    word_set,
+)
 from .words import Word
 
 _LONGEST = 9
+_SHORTEST_MISSPELT = 6
 _NEGATORS = frozenset(["without", "w/o", "no", "not"])
+_DENIALS = _NEGATORS | frozenset(["denies", "denied", "negative"])
 _ENDS_NEGATION = _NEGATORS | frozenset(["with", "of", "in"])
 _COUNTED = frozenset(["stage", "type", "grade", "class", "factor"])
 _SKIPPED = frozenset(["a", "an", "the", "his", "her"])
 _BEFORE_ARTICLE = frozenset(["of", "in", "to", "on", "from", "by", "at", "with", "over"])
 _SMALL_WORDS = _SKIPPED | frozenset(["of", "in", "to", "for", "by", "at", "and", "or", "due", "with", "w/", "from"])
-_NEVER_FIRST = _SMALL_WORDS | frozenset(["on", "without", "w/o", "prior", "previous", "possible", "suspected", "known"])
-_NEVER_LAST = _SMALL_WORDS | _NEGATORS | SIDES | frozenset(["on", "history", "hx"])
+_NEVER_FIRST = _SMALL_WORDS | word_set(
+    "on without w/o prior previous possible suspected known worsening episodes doubt"
+)
+_NEVER_LAST = _SMALL_WORDS | _NEGATORS | SIDES | frozenset(["on", "history", "hx", "ruled", "rule"])
 _HISTORY = frozenset(["history", "hx", "h/o", "fhx", "fh", "pmh", "pmhx"])
 _OF_HISTORY = _HISTORY | _SKIPPED | frozenset(["personal", "family", "past", "medical", "of", "for"])
+_DATED = re.compile(r"(?:19|20)\d\d")
 _PLURALS = [("s$", ""), ("es$", ""), ("ies$", "y")]
 _CAUSES = frozenset(["due", "secondary", "2/2", "from", "d/t", "caused", "after", "on"])
 
@@ -37,9 +59,12 @@ class Seed(NamedTuple):
 
 
 class Seeds:
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle, rewriter: Rewriter) -> None:
+        self._ids, self._correct, self._respeller = bundle.vocabulary.ids, rewriter.correct, bundle.stage(Respeller)
+        self.is_everyday = bundle.rules.is_no_diagnosis
         self._known, self._normalise = bundle.stage(KnownTerms), bundle.vocabulary.normalise
         self._keys = lru_cache(maxsize=20_000)(self._keys_of)
+        self._respell = lru_cache(maxsize=20_000)(self._respell_of)
 
     def __call__(self, words: Sequence[Word], free: Sequence[bool], long_forms: Mapping[str, str]) -> list[Seed]:
         """In order and apart, the longest first served. Only `free` words are used."""
@@ -63,8 +88,14 @@ class Seeds:
         for at in range(1, len(words)):
             if forms[at - 1] in _COUNTED:
                 forms[at] = NUMERALS.get(forms[at], forms[at])
+        for at, form in enumerate(forms):
+            if len(form) >= _SHORTEST_MISSPELT and form not in self._ids and form.isalpha():
+                forms[at] = self._respell(form, forms[at + 1] if at + 1 < len(forms) else "")
+        absorbing = built_in().words["absorbing"]
         for first, opening in enumerate(words):
-            if opening.lower in _NEVER_FIRST:
+            # In "no exacerbation of COPD", the COPD stands.
+            is_absorbing = opening.lower in absorbing and not _DENIALS.isdisjoint(forms[max(first - 4, 0) : first])
+            if opening.lower in _NEVER_FIRST or is_absorbing and forms[first + 1 : first + 2] == ["of"]:
                 continue
             keys: set[int] = set()
             sides: set[int] = set()
@@ -73,6 +104,10 @@ class Seeds:
                 word, form = words[at], forms[at]
                 is_article = form in _SKIPPED and word.text != "A"
                 if not free[at] or word.is_plain or (at > first and not word.joined):
+                    break
+                if form in ("and", "or") and (forms[at - 1], "".join(forms[at + 1 : at + 2])) not in PAIRS:
+                    break
+                if _DATED.fullmatch(form) or form.isdigit() and forms[at - 1] in ("at", "age"):
                     break
                 if is_article and forms[at - 1] not in _BEFORE_ARTICLE:
                     break
@@ -84,6 +119,15 @@ class Seeds:
                     yield first, at + 1, sum(keys)
                     if sides:
                         yield first, at + 1, sum(keys | sides)
+
+    def _respell_of(self, word: str, following: str) -> str:
+        """Safe where the word is long and nearly right, or where its sound and the next word make a known term."""
+        if self._normalise(word) != [word]:
+            return word
+        if pair := following in HEADS | SITES and self._respeller([word, following]):
+            return pair[0]
+        corrected = self._correct(word)
+        return corrected[0] if len(corrected) == 1 and is_slip(word, corrected[0]) else word
 
     def _keys_of(self, word: str, is_negated: bool) -> frozenset[int]:
         tokens = (NEGATED + token if is_negated else token for token in self._normalise(word))
@@ -114,13 +158,39 @@ def _trim(words: Sequence[Word], first: int, last: int, known: set[tuple[int, in
         return None
     if words[first].lower in _NEGATORS and any((at, last) in known for at in range(first + 1, last)):
         return None
+    if _holds_trigger(words, start, last, known) or _is_trailer(words, start, last):
+        return None
     for at in range(start + 1, last - 1):
         link = words[at].lower
-        if link == "and" and at + 2 == last and words[at + 1].lower in MODIFIERS:
-            return None
-        if (start, at) in known and not is_vague(words[start:at]):
-            if link == "and" and words[at - 1].lower != "nausea":
-                return None
-            if link in _CAUSES and any((each, last) in known for each in range(at + 1, min(at + 3, last))):
-                return Seed(start, at, first, last)
+        has_cause = link in _CAUSES and any((each, last) in known for each in range(at + 1, min(at + 3, last)))
+        if has_cause and (start, at) in known and not is_vague(words[start:at]):
+            return Seed(start, at, first, last)
     return Seed(start, last, first, last)
+
+
+def _holds_trigger(words: Sequence[Word], first: int, last: int, known: set[tuple[int, int]]) -> bool:
+    """True for "MI ruled out" and "pneumonia resolved", which the trigger must be left to decide."""
+    if last - first < 2:
+        return False
+    keys, rules = [word.lower for word in words[first : last + 5]], built_in()
+    for at in range(1, last - first):
+        if (first, first + at) in known and keys[at - 1] not in rules.words["typed_by_sign"]:
+            verdict = next((each for each in range(at, len(keys)) if keys[each] not in rules.words["linking"]), at)
+            match = rules.triggers["after"].match(keys, verdict)
+            if match and (PRESENT not in match[1] or verdict > at) and keys[verdict] not in ("in", "on", "at"):
+                return True
+    return False
+
+
+def _is_trailer(words: Sequence[Word], first: int, last: int) -> bool:
+    """True within the ", in sustained remission" that describes the diagnosis before it."""
+    while first and words[first].joined and words[first].lower in TRAILERS:
+        first -= 1
+    while last < len(words) and words[last].joined and words[last].lower in TRAILERS:
+        last += 1
+    is_set_off = first > 0 and "," in words[first].gap and (last == len(words) or not words[last].joined)
+    return (
+        is_set_off
+        and (last - first > 1 or is_vague(words[first:last]))
+        and all(word.lower in TRAILERS for word in words[first:last])
+    )

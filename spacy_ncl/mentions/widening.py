@@ -5,7 +5,19 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .seeds import Seed, is_vague
-from .word_lists import ADJECTIVE, HEADS, MODIFIERS, PLAIN_ADJECTIVES, SIDES, SITES, is_listed, word_set
+from .word_lists import (
+    ADJECTIVE,
+    ARTICLES,
+    HEADS,
+    MODIFIERS,
+    PAIRS,
+    PLAIN_ADJECTIVES,
+    SIDES,
+    SITES,
+    TRAILERS,
+    is_listed,
+    word_set,
+)
 from .words import Word
 
 _REACH = 7
@@ -13,14 +25,7 @@ _COUNTED = frozenset(["stage", "type", "grade", "class"])
 _COUNT = re.compile(r"(?:[0-5]|i{1,3}|iv|v|one|two|three|four|five)[abc]?")
 _LEVEL = re.compile(r"[ctls]\d{1,2}|[1-5](?:st|nd|rd|th)")
 _PLACES = frozenset(["of", "in", "on", "to", "over", "at", "involving", "around", "affecting"])
-_ARTICLES = frozenset(["the", "his", "her", "their", "my", "a"])
 _ENDINGS = frozenset(["exacerbation", "flare", "attack", "bilaterally"])
-# What may follow a comma, as a code's title has it: "Major depression, recurrent, moderate".
-_TRAILERS = SIDES | word_set("""
-    acute chronic mild moderate severe recurrent persistent intermittent paroxysmal uncontrolled uncomplicated
-    intractable systolic diastolic primary benign metastatic initial subsequent encounter sequela single episode
-    poorly controlled
-""")
 _WITH = frozenset(["with", "w/", "without", "w/o"])
 _ENDS_WITH = word_set("""
     and or but who which that on in for at to is was has had now the his her presents presenting since
@@ -39,7 +44,7 @@ class Widened(NamedTuple):
 def widen(words: Sequence[Word], unclaimed: Sequence[bool], seeds: Sequence[Seed]) -> list[Widened]:
     """In order and apart. A seed that only modifies the next, as "diabetic" may, becomes part of it."""
     free = list(unclaimed)
-    widener = _Widener(words, free)
+    widener = Widener(words, free)
     end_of_seed = {at: seed.last for seed in seeds for at in range(seed.first + 1, seed.last)}
     opened = []
     for seed in reversed(seeds):
@@ -64,7 +69,7 @@ def _is_adjective(word: Word) -> bool:
     return word.lower not in PLAIN_ADJECTIVES and bool(ADJECTIVE.fullmatch(word.lower))
 
 
-class _Widener:
+class Widener:
     """Over the words of one sentence. It never takes a word that is not `free`."""
 
     def __init__(self, words: Sequence[Word], free: Sequence[bool]) -> None:
@@ -83,7 +88,7 @@ class _Widener:
         return start
 
     def rightward(self, last: int) -> int:
-        for _ in range(3):
+        for _ in range(4):
             last = max(self._count(last), self._place(last), self._trailer(last))
         return last
 
@@ -103,6 +108,8 @@ class _Widener:
         before, word = self._words[at - 1].lower, self._words[at].lower
         if word in ("induced", "related", "associated"):
             return self._words[at].gap == "-"
+        if word == "and":
+            return (before, self._words[at + 1].lower) in PAIRS
         if word in ("on", "to"):
             return before in ("acute", "mild", "moderate")
         return before in _COUNTED and bool(_COUNT.fullmatch(word))
@@ -138,9 +145,9 @@ class _Widener:
                 return at
             if word.lower in SIDES or _is_site(word):
                 end = each + 1
-            elif words[end - 1].lower == "side" and word.lower in {"of", *_ARTICLES}:
+            elif words[end - 1].lower == "side" and word.lower in {"of", *ARTICLES}:
                 continue
-            elif not _is_adjective(word) and (word.lower not in _ARTICLES or end > at):
+            elif not _is_adjective(word) and (word.lower not in ARTICLES or end > at):
                 break
         is_bare_side = end > at and words[end - 1].lower in SIDES
         # "The right dose" and "pain, left untreated" have no side.
@@ -151,6 +158,7 @@ class _Widener:
         words, end = self._words, at
         if not self._follows(at) or words[at].joined:
             return at
-        while self._is_free(end) and words[end].lower in _TRAILERS and (end == at or words[end].joined):
+        while self._is_free(end) and words[end].lower in TRAILERS and (end == at or words[end].joined):
             end += 1
-        return at if end < len(words) and words[end].joined and words[end].lower not in _WITH else end
+        goes_on = end < len(words) and words[end].joined and words[end].lower not in _WITH
+        return at if goes_on or words[end - 1].lower in ("in", "controlled") and end - at < 2 else end

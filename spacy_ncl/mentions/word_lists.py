@@ -12,6 +12,7 @@ def is_listed(word: str, words: frozenset[str]) -> bool:
     return word in words or word.removesuffix("s") in words
 
 
+ARTICLES = word_set("the his her their my a")
 SIDES = word_set("left right bilateral bilaterally both l r lt rt bilat b/l bl")
 
 # Parts of the body, and words that place something within one.
@@ -35,7 +36,7 @@ SITES = word_set("""
     splenic sternal sternum stomach substernal superior suprapubic temporal tendon testicle testicular testis thigh
     third thoracic throat thumb thyroid tibia tibial tissue toe tongue tonsil tooth tract tricuspid trunk tummy ulna
     ulnar umbilical upper ureter ureteral urethral urinary uterine uterus vagina vaginal valve vein venous ventricular
-    vertebra vertebral vocal vulva vulvar wall wrist
+    ethmoid sphenoid vertebra vertebral vocal vulva vulvar wall wrist
 """)
 
 # Acuity, severity, cause and form.
@@ -76,7 +77,7 @@ VAGUE = word_set("""
     episode death died dead dying deceased birth born delivery labor gas block spell burning change concern medical
     health healthy well normal general other known unknown surgery surgical medication positive negative history acute
     severe mild moderate recurrent significant major minor physical mental exam multiple extreme management treatment
-    therapy
+    therapy bmi
 """)
 # These need another word: "morphine" is a medicine, and "viral" no illness.
 NOT_ALONE = (SITES | MODIFIERS) - word_set("diabetic hypertensive bleeding aspiration insulin") | word_set("""
@@ -121,6 +122,7 @@ PLAIN_WORDS = word_set("""
     ms mr mrs dr gave but if or nor so than then now when while where because although though both each either some any
     several many much very also just only still even ever again about into onto eg ie said says states stated reports
     reported saw seen told patient pt today yesterday ago last hour hours hrs year-old
+    patient's patient’s
 """)
 
 # A chain of letters, as in "n/v/d", is read by its whole, since "c" and "d" have several senses.
@@ -136,3 +138,32 @@ CHAIN_LETTERS = {
     "ha": "headache",
 }
 CHAINS = {"c/c/e": ("clubbing", "cyanosis", "edema"), "si/hi": ("suicidal ideation", "homicidal ideation")}
+
+# Beside sites, these may share the head of their neighbour: "cocaine and alcohol abuse".
+SHARING = word_set("""
+    alcohol etoh cocaine cannabis marijuana heroin opioid opiate amphetamine methamphetamine benzodiazepine tobacco
+    nicotine drug substance sedative stimulant iron folate b12 vitamin d peanut shellfish penicillin latex sulfa egg
+    visual auditory suicidal homicidal fecal faecal stool hearing vision
+""")
+# "And" stands inside a mention only between these.
+PAIRS = frozenset(
+    tuple(pair.split("+"))
+    for pair in word_set("""
+        nausea+vomiting pins+needles head+neck foot+mouth tibia+fibula radius+ulna acute+chronic systolic+diastolic
+        tonsils+adenoids tonsillar+adenoid tonsil+adenoid cleft+palate lip+palate failure+thrive heart+kidney
+        heart+chronic heart+renal hypoxic+hypercapnic hypoxia+hypercapnia conductive+sensorineural urge+stress
+        stress+urge anxiety+depressed aches+pains moderate+severe tib+fib
+        nausea+vomited mitral+tricuspid mitral+aortic aortic+mitral
+    """)
+)
+# What may follow a comma, as a code's title has it: "Major depression, recurrent, moderate".
+TRAILERS = SIDES | word_set("""
+    acute chronic mild moderate severe recurrent persistent intermittent paroxysmal permanent uncontrolled uncomplicated
+    intractable systolic diastolic primary benign metastatic initial subsequent encounter sequela single episode
+    poorly controlled diet insulin in early sustained full partial remission first second third trimester displaced
+    nondisplaced closed open combined inattentive hyperactive predominantly type presentation current most recent
+    depressed manic mixed dominant nondominant side late onset exudative nonexudative dry wet morbid cigarettes
+    seropositive seronegative obstructive central unstable longstanding incarcerated reducible unilateral
+""")
+# Surnames that are a diagnosis only with "'s", or with a word such as "disease".
+EPONYMS = word_set("addison barrett bell cushing down graves huntington hodgkin paget parkinson turner wilson bright")

@@ -4,21 +4,23 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .sentences import Sentence
+from ..context.reading import Place
 from .word_lists import AMBIGUOUS_CAPITALS, CHAIN_LETTERS, CHAINS, PLAIN_WORDS
 
-_PREFIX = r"(?:non|anti|co|hyper|hypo|intra|multi|peri|post|pre|re|sub|un)-(?=[^\W\d_]{2})|non (?=[^\W\d_]{4})"
+_PREFIX = r"(?:non|anti|co|hyper|hypo|intra|multi|peri|post|pre|re|sub|un)-\s*(?=[^\W\d_]{2})|non\s+(?=[^\W\d_]{4})"
 _SLASHED = r"(?:[hswcrbdfy]/[oplutw]|a/fib|2/2|w/out|h/a)(?![\w/])|w/"
 _WORD = re.compile(rf"(?<![^\W_])(?:{_SLASHED}|\d+\.\d+|(?:{_PREFIX})?[^\W_]+(?:['’]s\b)?)", re.I)
 _LETTER = "|".join(CHAIN_LETTERS)
 _CHAIN = re.compile(
-    rf"(?<![\w/])(?:{'|'.join(CHAINS)}|(?:{_LETTER})(?:(?:/| ?[&+] ?)(?:{_LETTER})){{1,8}})(?!\w)", re.I
+    rf"(?<![\w/])(?:{'|'.join(CHAINS)}|(?:{_LETTER})(?:(?:/|\s*[&+]\s*)(?:{_LETTER})){{1,8}})(?!\w)", re.I
 )
-_JOINS = re.compile(r"\s{0,12}|-|['’] ")
-_CAPITALS = re.compile(r"[A-Z][A-Z\d]+(?:['’]?s)?")
+_JOINS = frozenset(["", " ", "-", "- ", "' ", "’ "])
+_SPACE = re.compile(r"\s+")
+_GOES_ON = re.compile(r"\.?\s+(?!AND\b|WITH\b)\w")
+_CAPITALS = re.compile(r"[A-Z][A-Z\d]+(?:['’]?s|['’]S)?")
 # As in "C. diff" and "H. pylori".
 _GENERA = frozenset("CEHS")
-_SHOUTED_WORDS = 5
+_SHOUTED_LETTERS = 12
 
 
 class Word(NamedTuple):
@@ -29,8 +31,9 @@ class Word(NamedTuple):
     # What lies between the last word and this one, and whether that keeps them in one phrase.
     gap: str
     joined: bool
-    # True for capitals that stand out from their sentence.
     is_capitals: bool
+    # True in a sentence of capitals, where they do not mark an abbreviation.
+    is_shouted: bool
 
     @property
     def is_plain(self) -> bool:
@@ -42,27 +45,32 @@ class Word(NamedTuple):
         )
 
 
-def split_words(text: str, sentence: Sentence) -> list[Word]:
-    matches = list(_WORD.finditer(text, sentence.start, sentence.end))
-    is_shouted = len(matches) >= _SHOUTED_WORDS and text[sentence.start : sentence.end].isupper()
+def split_words(text: str, place: Place) -> list[Word]:
+    matches = list(_WORD.finditer(text, *place))
+    around = text[max(0, place[0] - 40) : place[1] + 40]
+    is_shouted = text[slice(*place)].isupper() and (
+        around.isupper() and len(around) > _SHOUTED_LETTERS or len(matches) > 3
+    )
     words: list[Word] = []
-    position = sentence.start
+    position = place[0]
     for match in matches:
         gap, word = text[position : match.start()], match[0]
-        is_species = bool(words) and words[-1].text in _GENERA and gap in (".", ". ") and word.islower()
-        is_joined = is_species or bool(words) and "\t" not in gap and bool(_JOINS.fullmatch(gap))
-        # In a sentence of capitals, "AS" and "ALL" are taken for diseases only as items of a list.
-        is_capitals = bool(_CAPITALS.fullmatch(word)) and not (
-            is_shouted and word in AMBIGUOUS_CAPITALS and (is_joined or text[match.end() : match.end() + 1] == " ")
-        )
-        words.append(Word(*match.span(), word, word.lower(), gap, is_joined, is_capitals))
+        gap = gap if gap == " " else _SPACE.sub(" ", gap)
+        word = word if word.isalpha() else _SPACE.sub(" ", word).replace("- ", "-")
+        is_species = bool(words) and words[-1].text.upper() in _GENERA and gap in (".", ". ")
+        is_joined = is_species or bool(words) and gap in _JOINS
+        is_capitals = bool(_CAPITALS.fullmatch(word))
+        # Among capitals, "AS" and "ALL" are taken for diseases only at the end of a phrase.
+        if is_shouted and word in AMBIGUOUS_CAPITALS and word.lower() in PLAIN_WORDS:
+            is_capitals = not _GOES_ON.match(text, match.end(), place[1])
+        words.append(Word(*match.span(), word, word.lower(), gap, is_joined, is_capitals, is_shouted))
         position = match.end()
     return words
 
 
-def chain_links(text: str, sentence: Sentence) -> Iterator[tuple[int, int, str]]:
+def chain_links(text: str, place: Place) -> Iterator[tuple[int, int, str]]:
     """The offsets and meaning of each letter of a chain such as "n/v/d"."""
-    for chain in _CHAIN.finditer(text, sentence.start, sentence.end):
+    for chain in _CHAIN.finditer(text, *place):
         parts = list(re.finditer(r"\w+", chain[0].lower()))
         letters = [part[0] for part in parts]
         meanings = CHAINS.get(chain[0].lower())

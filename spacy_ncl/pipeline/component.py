@@ -416,7 +416,7 @@ class NclLinker(TrainablePipe):
         if feedback := self._feedback:
             contexts = [_around(span, feedback.context) for span in spans] if feedback.context else None
             link = partial(feedback.link, linker, contexts=contexts)
-        return link_spans(spans, link, self._assessors.factories(), is_english=self._slot.bundle.vocabulary.is_english)
+        return link_spans(spans, link, self._assessors.factories(), linker)
 
 
 def _around(span: Span, tokens: int) -> tuple[str, str]:

@@ -1,67 +1,108 @@
 """Links spans in the light of their document."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from spacy.tokens import Span
 
-from ..link import Link
-from ..linking.linker import MAX_CHARACTERS
-from ..mentions.abbreviations import Abbreviations
-from ..mentions.reading import history_before, with_history, with_side
-from ..text.assertion import weightiest
+from ..context.assertion import assess, highest_priority
+from ..context.reading import Place, Reading
+from ..context.stated import read_string
+from ..link import HISTORICAL, PRESENT, Link, shift_triggers
+from ..linking.linker import MAX_CHARACTERS, Linker
+from ..mentions.finder import keeps_confidence
+from ..mentions.surroundings import Surroundings, with_history
 from ..text.cues import History
-from ..text.triggers import HISTORICAL, PRESENT
-from .findings import read_finding
+from .findings import Finding, read_finding
 from .flags import flagged_assertion
+from .reading import reading_of
+
+LinkTexts = Callable[[Iterable[str]], Iterator[Link]]
 
 
-class _Reading(NamedTuple):
-    words: str
-    assertion: str | None
-    # Whether anything looked for an assertion around the span.
-    is_assessed: bool
+class _Asked(NamedTuple):
+    finding: Finding
+    # The words to link: with the modifiers around the span, if it has any, and without.
+    wordings: list[str]
 
 
-def link_spans(
-    spans: Sequence[Span], link: Callable[[Iterable[str]], Iterator[Link]], assessors: Set[str], *, is_english: bool
-) -> list[Link]:
+def link_spans(spans: Sequence[Span], link: LinkTexts, assessors: Set[str], linker: Linker) -> list[Link]:
+    """`link` is called once, with a text for each span. `linker` judges the rival wordings first."""
+    if not linker.bundle.vocabulary.is_english:
+        links = link([span.text for span in spans])
+        of_others = PRESENT if "medspacy_context" in assessors else None
+        return [
+            replace(each, assertion=flagged_assertion(span) or of_others)
+            for span, each in zip(spans, links, strict=True)
+        ]
     by_doc = (list(group) for _, group in groupby(spans, key=lambda span: id(span.doc)))
-    readings = [reading for group in by_doc for reading in _read(group, assessors, is_english)]
-    links = link([reading.words for reading in readings])
-    return [
-        replace(each, text=span.text, assertion=_assertion(reading, each))
-        for span, reading, each in zip(spans, readings, links, strict=True)
-    ]
+    asked = [each for group in by_doc for each in _read(group, assessors, linker)]
+    trials = linker.link([wording for each in asked if len(each.wordings) > 1 for wording in each.wordings])
+    chosen = [(_choose(each.wordings, trials), each.finding.history) for each in asked]
+    links = link(_with_histories(chosen, linker))
+    return [_in_context(span, each.finding, own) for span, each, own in zip(spans, asked, links, strict=True)]
 
 
-def _read(spans: Sequence[Span], assessors: Set[str], is_english: bool) -> Iterator[_Reading]:
+def _read(spans: Sequence[Span], assessors: Set[str], linker: Linker) -> Iterator[_Asked]:
     """`spans` are of one Doc."""
-    text = spans[0].doc.text
+    doc = spans[0].doc
+    places = [(span.start_char, span.end_char) for span in spans]
+    entities = {(ent.start_char, ent.end_char) for ent in doc.ents}
+    reading = reading_of(doc)
+    surroundings = Surroundings(reading, places, entities, linker.knows)
     findings = list(map(read_finding, spans))
-    # A finding has its abbreviations spelled out already.
-    abbreviations = Abbreviations("" if all(findings) else text)
-    starts = [*sorted(span.start_char for span in spans), len(text)]
-    ends = [0, *sorted(span.end_char for span in spans)]
-    for span, finding in zip(spans, findings, strict=True):
-        start, end = span.start_char, span.end_char
-        words = (finding.words or text[start:end]) if finding else abbreviations.expand(text[start:end])
-        history = finding.history if finding else history_before(text, start)
-        assertion = flagged_assertion(span)
-        if assertion is None and finding and "medspacy_context" not in assessors:
-            assertion = finding.assertion
-        if history is History.PERSONAL and assertion not in (None, HISTORICAL):
-            history = History.NONE
-        if is_english and len(words) <= MAX_CHARACTERS and any(map(str.isalnum, words)):
-            neighbours = ends[bisect_right(ends, start) - 1], starts[bisect_left(starts, end)]
-            words = with_history(with_side(words, text, start, end, neighbours), history)
-        yield _Reading(words, assertion, bool(finding or assessors))
+    assessed = iter(_assess(reading, [place for place, each in zip(places, findings, strict=True) if not each]))
+    for span, place, found in zip(spans, places, findings, strict=True):
+        finding = found or next(assessed)
+        # medspaCy assesses every entity in every way, so its silence is a verdict. That of negspacy is none.
+        flagged = flagged_assertion(span) or (
+            PRESENT if "medspacy_context" in assessors and place in entities else None
+        )
+        if flagged not in (None, finding.assertion):
+            finding = finding._replace(assertion=str(flagged), triggers=())
+            if finding.history is History.PERSONAL and flagged not in (HISTORICAL, PRESENT):
+                finding = finding._replace(history=History.NONE)
+        own = reading.text[slice(*place)]
+        if len(own) > MAX_CHARACTERS or not any(map(str.isalnum, own)):
+            yield _Asked(finding._replace(history=History.NONE), [own])
+        elif finding.words:
+            yield _Asked(finding, [surroundings.with_side(finding.words, place)])
+        else:
+            yield _Asked(finding, surroundings.wordings(place))
 
 
-def _assertion(reading: _Reading, link: Link) -> str | None:
-    """The weightier of what the context says and what the span's own words do."""
-    assertion = weightiest({reading.assertion, link.assertion}) or PRESENT
-    return None if assertion == PRESENT and not reading.is_assessed else assertion
+def _assess(reading: Reading, places: Sequence[Place]) -> Iterator[Finding]:
+    for place, each in zip(places, assess(reading, places), strict=True):
+        section = reading.section_at(place[0])
+        yield Finding(None, each.assertion, each.history, section and section.kind, each.triggers)
+
+
+def _choose(wordings: list[str], trials: Iterator[Link]) -> str:
+    if len(wordings) == 1:
+        return wordings[0]
+    links = list(islice(trials, len(wordings)))
+    return next(words for words, link in zip(wordings, links, strict=True) if keeps_confidence(link, links))
+
+
+def _with_histories(chosen: list[tuple[str, History]], linker: Linker) -> list[str]:
+    """Leaves "history of" off a lasting condition, where those words would only cost it its code."""
+    texts = [with_history(words, history) for words, history in chosen]
+    personal = [at for at, (_, history) in enumerate(chosen) if history is History.PERSONAL]
+    uncoded = [
+        at for at, link in zip(personal, linker.link(texts[at] for at in personal), strict=True) if not link.code
+    ]
+    for at, link in zip(uncoded, linker.link(chosen[at][0] for at in uncoded), strict=True):
+        if link.code and linker.bundle.rules.after_history(link.code, History.PERSONAL) == link.code:
+            texts[at] = link.text
+    return texts
+
+
+def _in_context(span: Span, finding: Finding, link: Link) -> Link:
+    """What the context says or what the span's own words do, whichever has priority."""
+    assertion, triggers, text = highest_priority({finding.assertion, link.assertion}), finding.triggers, span.text
+    if assertion != finding.assertion:
+        stated = read_string(text, reading_of(span.doc).rules) if link.triggers else None
+        triggers = shift_triggers(stated.assessment.triggers, span.start_char) if stated else ()
+    return replace(link, text=text, assertion=assertion, section=finding.section, triggers=triggers)

@@ -20,11 +20,11 @@ def register(name: str) -> None:
 
 def read_link(span: Span, name: str) -> Link | None:
     stored = span.doc.user_data.get(span_key(span, name))
-    return None if stored is None else from_stored(stored)
+    return None if stored is None else from_stored(stored, span.start_char)
 
 
 def write_link(span: Span, name: str, link: Link) -> None:
-    span.doc.user_data[span_key(span, name)] = to_stored(link)
+    span.doc.user_data[span_key(span, name)] = to_stored(link, span.start_char)
 
 
 def span_key(span: Span, name: str) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 from spacy.language import Language
 from spacy.tokens import Span
 
-from ..text.triggers import FAMILY, HISTORICAL, HYPOTHETICAL, NEGATED, UNCERTAIN
+from ..link import FAMILY, HISTORICAL, HYPOTHETICAL, NEGATED, UNCERTAIN
 from .extension import span_key
 
 # In order of precedence.

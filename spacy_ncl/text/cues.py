@@ -49,12 +49,7 @@ _CAUSE = re.compile(
     r"|status post|complicated by|versus|consistent with|concerning for|suspicious for|suspect(?:ed)? |rule out"
     r"|with (?:a )?history of|treated with|requiring|triggered by|brought on by)\b"
 )
-_RELATIVE = r"(?:mother|father|mom|dad|sister|brother|sibling|parent|grandmother|grandfather|aunt|uncle)s?"
-_FAMILY = re.compile(
-    rf"\bfamily (?:medical )?history\b|^fh (?:of|for|,)"
-    rf"|^(?:(?:maternal|paternal|her|his) )?{_RELATIVE} (?:with|had|has|died)\b"
-    rf"|(?:\bin (?:her |his )?|, ){_RELATIVE}(?: ,)?$"
-)
+_FAMILY = re.compile(r"\bfamily (?:medical )?history\b|^fh (?:of|for|,)")
 _PERSONAL = re.compile(
     r"^(?:(?:a|personal|past|remote|prior|previous|medical|distant) )*history\b|"
     r"^(?:status post|prior|previous|remote)\b|\bhistory(?: of)?(?: ,)?$"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import run_starts
+from ..link import Trigger
 from ..mention import Mention
 from .cues import History, Side
 from .vocabulary import Vocabulary
@@ -26,6 +27,9 @@ class Query(NamedTuple):
     corrections: int
     assertion: str | None
     patient: Mention | None = None
+    triggers: tuple[Trigger, ...] = ()
+    # True for "PSA normal", whose nearest code is that of an abnormal result.
+    is_normal: bool = False
 
 
 class Terms(NamedTuple):

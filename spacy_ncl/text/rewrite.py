@@ -5,12 +5,14 @@ from functools import lru_cache
 import numpy as np
 
 from ..arrays import Arrays
+from ..link import FAMILY, HISTORICAL, PRESENT
 from . import cues
-from .assertion import assertion_of_history
 from .normalise import BREAK
 from .query import Query
 from .spelling import Speller
 from .vocabulary import UNKNOWN, Vocabulary
+
+_ASSERTIONS = {cues.History.NONE: PRESENT, cues.History.PERSONAL: HISTORICAL, cues.History.FAMILY: FAMILY}
 
 
 class Rewriter:
@@ -60,7 +62,7 @@ class Rewriter:
             side,
             history,
             corrections,
-            assertion_of_history(history) if self._vocabulary.is_english else None,
+            _ASSERTIONS[history] if self._vocabulary.is_english else None,
         )
 
     def spell_out(self, query: Query) -> str:

@@ -1,5 +1,6 @@
 import pickle
 import shutil
+from dataclasses import replace
 
 import pytest
 import spacy
@@ -121,13 +122,13 @@ def test_span_groups_keep_their_places(nlp):
 @pytest.mark.parametrize(
     ("text", "term", "code", "assertion"),
     [
-        ("Has left knee pain.", "knee pain", "M25.562", None),
-        ("Has sciatica on the right.", "sciatica", "M54.31", None),
-        ("He left with knee pain.", "knee pain", "M25.569", None),
+        ("Has left knee pain.", "knee pain", "M25.562", "present"),
+        ("Has sciatica on the right.", "sciatica", "M54.31", "present"),
+        ("He left with knee pain.", "knee pain", "M25.569", "present"),
         ("History of breast cancer.", "breast cancer", "Z85.3", "historical"),
         ("Family history of breast cancer.", "breast cancer", "Z80.3", "family"),
-        ("A 3 day history of pneumonia.", "pneumonia", "J18.9", None),
-        ("Mitral stenosis (MS) was found. The MS is mild.", "MS", "I05.0", None),
+        ("A 3 day history of pneumonia.", "pneumonia", "J18.9", "present"),
+        ("Mitral stenosis (MS) was found. The MS is mild.", "MS", "I05.0", "present"),
     ],
 )
 def test_the_linker_reads_around_any_span(text, term, code, assertion):
@@ -179,7 +180,12 @@ def test_results_survive_batches_processes_and_saving(nlp, tmp_path):
 def test_found_mentions_can_be_stored_joined_and_linked_later(nlp):
     stored = DocBin(docs=nlp.pipe(NOTES, disable=["ncl_linker"]), store_user_data=True).to_bytes()
     joined = nlp.get_pipe("ncl_linker")(Doc.from_docs(list(DocBin().from_bytes(stored).get_docs(nlp.vocab))))
-    assert [ent._.ncl for ent in joined.ents] == [ent._.ncl for doc in nlp.pipe(NOTES) for ent in doc.ents]
+    links = [ent._.ncl for ent in joined.ents]
+    apart = [ent._.ncl for doc in nlp.pipe(NOTES) for ent in doc.ents]
+    assert [replace(link, triggers=()) for link in links] == [replace(link, triggers=()) for link in apart]
+    assert [joined.text[start:end] for link in links for _, start, end in link.triggers] == [
+        trigger.text for link in apart for trigger in link.triggers
+    ]
 
 
 def test_a_model_of_ones_own_is_saved_with_the_pipeline(toy_model, tmp_path):

@@ -9,12 +9,11 @@ from typing import Any
 
 from ...feedback.attached import Feedback
 from ...io.rows import AddedColumns, ExtendedRow, Row
-from ...link import Link
+from ...link import FAMILY, HYPOTHETICAL, NEGATED, UNCERTAIN, Link
 from ...linking.check import Checker
 from ...linking.linker import Linker
 from ...mention import Mention
 from ...ontology.releases import by_release
-from ...text.triggers import FAMILY, HYPOTHETICAL, NEGATED, UNCERTAIN
 from ..groups import NEWER, GroupCells, group_columns
 from .codes import codes_in
 from .mentions import Cell

@@ -7,14 +7,13 @@ from functools import lru_cache, partial
 from itertools import pairwise
 
 from ...feedback.attached import Feedback
-from ...link import Link
+from ...link import PRESENT, Link
 from ...linking.known_terms import KnownTerms
 from ...linking.linker import MAX_CHARACTERS, Linker
 from ...mention import Mention
 from ...text.normalise import BREAK
-from ...text.triggers import PRESENT
+from .parts import Part, read_parts
 from .qualifiers import is_continuation, is_qualifier
-from .scope import Part, share_triggers
 from .separators import Piece, Separator, cut, open_up
 
 # Confidences. The first is below the threshold of an answer, since a doubtful diagnosis must still not be dropped.
@@ -60,7 +59,7 @@ class Splitter:
         for step in (self._attach_details, self._join_combinations):
             cells |= step({text: pieces for text, pieces in cells.items() if len(pieces) > 1})
         return {
-            typed: share_triggers(text, cells[text]) if len(cells[text]) > 1 else [Part(typed, typed)]
+            typed: read_parts(text, cells[text], self._linker.rules) if len(cells[text]) > 1 else [Part(typed, typed)]
             for typed, text in opened.items()
         }
 
@@ -129,9 +128,9 @@ class Splitter:
 
     def _reviewed(self, link: Link, part: Part) -> Link:
         needs_review = link.needs_review or part.is_doubtful or self._leaves_out_piece(part.typed, link)
-        if needs_review == link.needs_review and part.typed == link.text:
+        if needs_review == link.needs_review and part.typed == link.text and not part.borrowed:
             return link
-        return replace(link, text=part.typed, needs_review=needs_review)
+        return replace(link, text=part.typed, needs_review=needs_review, assertion=part.borrowed or link.assertion)
 
     def _leaves_out_piece(self, text: str, link: Link) -> bool:
         """A piece that the code does not speak of may be a diagnosis that the model does not know."""

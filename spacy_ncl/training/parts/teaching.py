@@ -4,12 +4,13 @@ import random
 from collections.abc import Mapping, Sequence
 
 from ...arrays import Arrays, pack_json, unpack_json
+from ...context.rules import built_in
+from ...context.stated import read_string
 from ...errors import NclError
 from ...linking.known_terms import KnownTerms
 from ...linking.linker import MAX_CHARACTERS
 from ...model.bundle import Bundle
 from ...ontology.typed import find_typed_code
-from ...text.assertion import stated_assertion
 from ...text.cues import drop_filler
 from ...text.normalise import BREAK
 from .corpus import NOT_A_DIAGNOSIS, TrainingExample
@@ -43,9 +44,10 @@ def lesson_of(bundle: Bundle, answer: Answer) -> TrainingExample | None:
     if len(text) > MAX_CHARACTERS or find_typed_code(text, bundle.ontology, bundle.rules):
         return None
     normalise, known = bundle.vocabulary.normalise, bundle.stage(KnownTerms)
-    written, stated = normalise(text), stated_assertion(text) if bundle.vocabulary.is_english else None
+    written, stated = normalise(text), read_string(text, built_in()) if bundle.vocabulary.is_english else None
     # As an alias, "no pneumonia" would be read as a finding and no longer as a denial.
-    words = normalise(stated.condition) if stated and not known.has_wording(written) else written
+    is_cut = stated is not None and not stated.assessment.history and not known.has_wording(written)
+    words = normalise(text[slice(*stated.condition)]) if stated and is_cut else written
     words = words if bundle.vocabulary.is_custom else drop_filler(words)
     key = wording_key(words)
     if not any(map(str.isalpha, "".join(key))) or len(words) > MOST_WORDS:

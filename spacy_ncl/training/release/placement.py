@@ -10,11 +10,11 @@ from torch.nn import functional
 
 from ...arrays import Arrays
 from ...candidates.vectors import NearestNeighbours, VectorSpace, quantise_unit
+from ...link import PRESENT
 from ...model.bundle import Bundle
 from ...ontology.families import MISSING
 from ...text.cues import History, Side, head_length, mark_negated
 from ...text.query import Batch, Query
-from ...text.triggers import PRESENT
 from ..parts.augmentation import Augmenter
 from ..parts.corpus import TrainingExample
 from ..parts.indexing import Commonness

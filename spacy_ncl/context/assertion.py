@@ -1,0 +1,150 @@
+"""Whose condition each place in a text names, and how certain and current it is."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Container, Iterable, Sequence
+from typing import NamedTuple
+
+from ..link import ASSERTIONS, FAMILY, HISTORICAL, HYPOTHETICAL, NEGATED, PRESENT, UNCERTAIN, Trigger
+from ..text.cues import History
+from .forms import Cue
+from .reading import Place, Reading, Sentence
+from .rules import FAMILY_HISTORY, NAME, PERSONAL_HISTORY
+from .scope import ASSERTION_OF, Range, Scopes
+from .tokens import Tokens, tokenize
+
+__all__ = ["FAMILY", "HISTORICAL", "HYPOTHETICAL", "NEGATED", "PRESENT", "UNCERTAIN", "Assessment", "History", "assess"]
+
+_OF_SECTION = {
+    "past_medical_history": HISTORICAL,
+    "past_surgical_history": HISTORICAL,
+    "family_history": FAMILY,
+    "family_and_social_history": FAMILY,
+    "differential_diagnosis": UNCERTAIN,
+}
+_LONGEST_ANSWER = 12
+_LOOK = 32
+
+
+class Assessment(NamedTuple):
+    """`history` is what the words say outright, which selects a history code."""
+
+    assertion: str = PRESENT
+    triggers: tuple[Trigger, ...] = ()
+    history: History = History.NONE
+
+
+def assess(reading: Reading, places: Sequence[Place]) -> list[Assessment]:
+    """One for each place. They may come in any order, and may overlap."""
+    assessments = [Assessment()] * len(places)
+    by_sentence = defaultdict(list)
+    ends = [sentence.end for sentence in reading.sentences] if places else []
+    for number, (start, end) in enumerate(places):
+        at = bisect_right(ends, start)
+        if at < len(ends) and reading.sentences[at].start < end:
+            by_sentence[at].append(number)
+    for at, numbers in by_sentence.items():
+        sentence = reading.sentences[at]
+        tokens = tokenize(reading.text, *_stretches(reading, at), skipped=reading.rules.words["skipped"])
+        ranges = {number: token_range(tokens, places[number]) for number in numbers}
+        for layer in _layers(ranges.values()):
+            cues = dict(zip(layer, Scopes(tokens.keys, layer, reading.rules).cues, strict=True))
+            for number in numbers:
+                if ranges[number] in cues:
+                    found = [(cue.meaning, trigger_of(reading.text, tokens, cue)) for cue in cues[ranges[number]]]
+                    assessments[number] = decide(found + _of_section(reading, sentence, tokens, ranges[number]))
+    return assessments
+
+
+def is_name(reading: Reading, place: Place) -> bool:
+    """True where the word before or after shows that a term names a person, a place or a thing."""
+    sentence, triggers = reading.sentence_at(place[0]), reading.rules.triggers
+    if sentence is None:
+        return False
+    window = max(sentence.start, place[0] - _LOOK), min(sentence.end, place[1] + _LOOK)
+    tokens = tokenize(reading.text, window)
+    first, last = token_range(tokens, place)
+    for at in range(max(first - 3, 0), min(first + 1, len(tokens.keys))):
+        end, meanings = triggers["before"].match(tokens.keys, at) or (0, {})
+        if meanings.get(NAME) == "pseudo" and end > first or meanings.get(NAME) == "adjacent" and end == first:
+            return True
+    after = triggers["suffix"].match(tokens.keys, last)
+    return after is not None and NAME in after[1]
+
+
+def decide(found: Sequence[tuple[str, Trigger]]) -> Assessment:
+    """From the meaning of each trigger that reaches a mention."""
+    meanings = {meaning for meaning, _ in found}
+    assertions = {ASSERTION_OF.get(meaning, meaning) for meaning in meanings}
+    assertion = highest_priority(assertions)
+    history = History.NONE
+    # With the condition's own code, "mother never had diabetes" would deny it of the patient.
+    if FAMILY_HISTORY in meanings or assertion == NEGATED and FAMILY in assertions:
+        history = History.FAMILY
+    elif assertion == HISTORICAL and PERSONAL_HISTORY in meanings:
+        history = History.PERSONAL
+    triggers = {trigger for meaning, trigger in found if ASSERTION_OF.get(meaning, meaning) == assertion}
+    return Assessment(assertion, tuple(sorted(triggers, key=lambda each: each.start)), history)
+
+
+def highest_priority(assertions: Container[str | None]) -> str:
+    return next((each for each in ASSERTIONS if each in assertions), PRESENT)
+
+
+def assertion_of_title(title: str) -> str:
+    """What a code says by itself, where the text had no trigger that the rules know."""
+    if title.startswith("Family history"):
+        return FAMILY
+    return HISTORICAL if title.startswith("Personal history") else PRESENT
+
+
+def token_range(tokens: Tokens, place: Place) -> Range:
+    return bisect_right(tokens.ends, place[0]), bisect_left(tokens.starts, place[1])
+
+
+def trigger_of(text: str, tokens: Tokens, cue: Cue) -> Trigger:
+    first, last = cue.first, cue.last
+    while last - first > 1 and tokens.keys[first] in ",:-(" and tokens.keys[last - 1] != ")":
+        first += 1
+    start, end = tokens.starts[first], tokens.ends[last - 1]
+    return Trigger(text[start:end], start, end)
+
+
+def _stretches(reading: Reading, at: int) -> list[Place]:
+    """A sentence, after its lead-in, and before an answer that stands on the next line."""
+    sentence = reading.sentences[at]
+    stretches = [sentence.lead_in] if sentence.lead_in else []
+    stretches.append((sentence.start, sentence.end))
+    if reading.text[sentence.end - 1] in "?:" and at + 1 < len(reading.sentences):
+        start, end, *_ = reading.sentences[at + 1]
+        keys = tokenize(reading.text, (start, min(end, start + 4 * _LONGEST_ANSWER))).keys
+        if all(key in reading.rules.triggers["answer"].first or not key.isalnum() for key in keys):
+            stretches.append((start, end))
+    return stretches
+
+
+def _layers(ranges: Iterable[Range]) -> list[list[Range]]:
+    """Shares the ranges out over as few lists as leave each sorted and non-overlapping."""
+    layers: list[list[Range]] = []
+    for first, last in sorted(set(ranges)):
+        if first < last:
+            layer = next((each for each in layers if each[-1][1] <= first), None)
+            if layer is None:
+                layers.append(layer := [])
+            layer.append((first, last))
+    return layers
+
+
+def _of_section(reading: Reading, sentence: Sentence, tokens: Tokens, mention: Range) -> list[tuple[str, Trigger]]:
+    section = reading.section_at(sentence.start)
+    if section is None or section.kind not in _OF_SECTION or section.heading_place is None:
+        return []
+    if _OF_SECTION[section.kind] == FAMILY:
+        keys, words = tokens.keys[max(mention[0] - 30, 0) : mention[1] + 10], reading.rules.words
+        kin = (reading.rules.relatives.match(keys, at) for at in range(len(keys)))
+        names_kin = "family" in keys or any(each and each[1][FAMILY] == "relative" for each in kin)
+        own_words = words["own"] if section.kind == "family_history" else words["own"] | words["habits"]
+        if not names_kin and not own_words.isdisjoint(keys):
+            return []
+    start, end = section.heading_place
+    return [(_OF_SECTION[section.kind], Trigger(reading.text[start:end], start, end))]

@@ -1,0 +1,87 @@
+"""Finds a word that was spelt by ear, as in "crones disease", where only one spelling makes a known wording."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ..model.bundle import Bundle
+from ..text.spelling import may_replace, polarity
+from .known_terms import KnownTerms
+
+_SHORTEST, _SHORTEST_ALONE, _MOST_WORDS = 5, 8, 4
+_SURELY_LONG = 10
+_SOUNDS = [
+    (re.compile(letters), sound)
+    for letters, sound in [
+        ("^p(?=[ns])|^k(?=n)|(?<=[aeo])w", ""),
+        ("ph", "f"),
+        ("ck|q|ch(?=[lr])|c(?![eiyh])", "k"),
+        ("c(?!h)|z", "s"),
+        ("(?<=[^cst])h|s$", ""),
+        ("(?<=.)[aeiouy]", ""),
+    ]
+]
+# The letters that a word may start with, where it sounds as if it started with another.
+_ALSO_SPELT = {"s": "cp", "c": "ks", "k": "c", "f": "p", "n": "p"}
+_REPEATED = re.compile(r"(.)\1+")
+
+
+class Respeller:
+    def __init__(self, bundle: Bundle) -> None:
+        self._known, self._vocabulary = bundle.stage(KnownTerms), bundle.vocabulary
+        self._by_sound: dict[str, dict[str, list[str]]] = {}
+
+    def __call__(self, words: Sequence[str]) -> list[str] | None:
+        """The words with their one unknown word respelt, or None."""
+        unknown = [at for at, word in enumerate(words) if word not in self._vocabulary.ids]
+        if len(unknown) != 1 or len(words) > _MOST_WORDS or len(words) == 1 and len(words[0]) < _SHORTEST_ALONE:
+            return None
+        (at,) = unknown
+        wordings = [[*words[:at], each, *words[at + 1 :]] for each in self._sound_alike(words[at])]
+        known = [each for each in wordings if self._known.has_wording(each)]
+        # Those whose vowels stand in the same places come first.
+        known = [each for each in known if _syllables(each[at]) == _syllables(words[at])] or known
+        known = [each for each in known if words[at][-1] == each[at][-1]] or known
+        return known[0] if len({tuple(self._known.terms(each)) for each in known}) == 1 else None
+
+    def _sound_alike(self, word: str) -> list[str]:
+        """Known words with the same consonants and the same first vowel."""
+        if len(word) < _SHORTEST or not word.isalpha():
+            return []
+        letters = word[0] + _ALSO_SPELT.get(word[0], "")
+        alike = [each for letter in letters for each in self._starting_with(letter).get(_sound(word), ())]
+        return [
+            each
+            for each in alike
+            if abs(len(each) - len(word)) <= 3 and may_replace(word, each) and polarity(word) == polarity(each)
+        ]
+
+    def _starting_with(self, letter: str) -> dict[str, list[str]]:
+        if letter not in self._by_sound:
+            by_sound = defaultdict(list)
+            for word in self._vocabulary.words:
+                if word[0] == letter and len(word) >= _SHORTEST:
+                    by_sound[_sound(word)].append(word)
+            self._by_sound[letter] = dict(by_sound)
+        return self._by_sound[letter]
+
+
+def _sound(word: str) -> str:
+    vowel = next((letter for letter in word if letter in "aeiouy"), "").replace("y", "i")
+    for pattern, sound in _SOUNDS:
+        word = pattern.sub(sound, word)
+    return vowel + _REPEATED.sub(r"\1", word)
+
+
+def _syllables(word: str) -> list[int]:
+    """The number of consonants that are heard between each two vowels."""
+    return list(map(len, re.split("[aeiouy]+", _REPEATED.sub(r"\1", re.sub("^p(?=[ns])|e?s?$|[hw]", "", word)))))
+
+
+def is_slip(word: str, known: str) -> bool:
+    """Whether a word in prose is surely the known one misspelt. "Clamps" is one letter from "cramps", and is not."""
+    if sorted(word) == sorted(known):
+        return True
+    if len(word) >= _SHORTEST_ALONE - 1 and _sound(word) == _sound(known):
+        return True
+    return len(word) >= _SURELY_LONG and len(word) == len(known) and sum(map(str.__ne__, word, known)) == 1
