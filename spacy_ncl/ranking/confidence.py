@@ -11,12 +11,17 @@ from ..text.query import Batch
 from ..text.vocabulary import Vocabulary
 from .features import FEATURES
 
-OFFSET_FEATURES = (*FEATURES, "common_alias", "any_candidate")
-# Models of the first release store weights for these alone, under the name "evidence".
-_FIRST_RELEASE_FEATURES = ("vector", "in_titles", "details_stated", "not_a_diagnosis", "common_alias")
+# Models of the first release have weights for the first five.
+OFFSET_FEATURES = (
+    *("vector", "in_titles", "details_stated", "not_a_diagnosis", "common_alias"),
+    *("exact", "unambiguous_alias", "any_candidate"),
+)
+_COPIED = [FEATURES.index(name) for name in OFFSET_FEATURES[:4]]
+_TRUSTED = FEATURES.index("trusted_cosine")
 _EXACT, _FREQUENCY = FEATURES.index("exact"), FEATURES.index("frequency")
 _UNKNOWN, _CORRECTED = FEATURES.index("unknown_words"), FEATURES.index("corrected_words")
 _COMMONEST = 2.5
+_SAME_TERMS = 0.998
 _FRAGMENT_PENALTY = 1.0
 # What confidence loses if all of a mention's words are of that kind. These are set and not fitted: a labelled file
 # gives "MS" one meaning and a misspelling its intended code, so it cannot show how often such a reading is wrong.
@@ -28,19 +33,20 @@ def logit(probabilities: np.ndarray) -> np.ndarray:
     return np.log(bounded / (1 - bounded))
 
 
-def derived_features(features: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """The last two OFFSET_FEATURES: an exact alias of a very common code, and the logit that any candidate is right."""
-    common_alias = features[_EXACT] * (features[_FREQUENCY] >= _COMMONEST)
-    any_candidate = np.broadcast_to(logit(probabilities.sum(1, keepdims=True)) / 4, probabilities.shape)
-    return np.array([common_alias, any_candidate])
+def offset_features(features: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """OFFSET_FEATURES, each shaped like the pool.
+
+    An unambiguous alias is a title, inclusion term or lexicon entry, spelt as given, that no other candidate has.
+    """
+    exact, as_given = features[_EXACT], (features[_UNKNOWN] == 0) & (features[_CORRECTED] == 0)
+    common_alias = exact * (features[_FREQUENCY] >= _COMMONEST)
+    unambiguous = (features[_TRUSTED] > _SAME_TERMS) & as_given & (exact.sum(1, keepdims=True) == 1)
+    any_candidate = np.broadcast_to(logit(probabilities.sum(1, keepdims=True)) / 4, exact.shape)
+    return np.concatenate([features[_COPIED], [common_alias, exact, unambiguous, any_candidate]])
 
 
 def offset_weights(ranker: Arrays) -> np.ndarray:
-    if "offsets" in ranker:
-        return ranker["offsets"]
-    weights = np.zeros(len(OFFSET_FEATURES))
-    weights[list(map(OFFSET_FEATURES.index, _FIRST_RELEASE_FEATURES))] = ranker["evidence"]
-    return weights
+    return np.pad(ranker["evidence"], (0, len(OFFSET_FEATURES) - len(ranker["evidence"])))
 
 
 def calibrate(
@@ -58,7 +64,7 @@ class Confidence:
     """The terms of a model's confidence that come from features and words."""
 
     def __init__(self, ranker: Arrays, vocabulary: Vocabulary) -> None:
-        self._own, self._derived = np.split(offset_weights(ranker), [len(FEATURES)])
+        self._weights = offset_weights(ranker)
         # Only a model that was calibrated with the discounts has this list.
         self._has_discounts = "ambiguous" in ranker
         # One longer than the vocabulary, so that an unknown word indexes a place of its own.
@@ -69,9 +75,7 @@ class Confidence:
 
     def offsets(self, batch: Batch, features: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         """What each candidate would add to the logit of the confidence, if it came first."""
-        # Not a matrix product, whose rounding could depend on the size of the batch.
-        fitted = np.einsum("f,fqc->qc", self._own, features)
-        fitted += np.einsum("f,fqc->qc", self._derived, derived_features(features, probabilities))
+        fitted = (offset_features(features, probabilities) * self._weights[:, None, None]).sum(0)
         return fitted - _FRAGMENT_PENALTY * _is_fragment(batch, features)[:, None]
 
     def scales(self, batch: Batch, features: np.ndarray) -> np.ndarray:
@@ -79,8 +83,8 @@ class Confidence:
         if not self._has_discounts:
             return np.ones(len(batch))
         ambiguous = np.add.reduceat(self._is_ambiguous[batch.ids], batch.starts) / batch.lengths
-        # Within a longer alias, such as "severe AS", the other words settle the sense.
-        ambiguous *= (batch.lengths == 1) | ~features[_EXACT].any(1)
+        # More words settle the sense, and so does one that makes an alias, as in "severe AS".
+        ambiguous *= (batch.lengths == 1) | (batch.lengths == 2) & ~features[_EXACT].any(1)
         unknown, corrected = features[_UNKNOWN, :, 0], np.minimum(features[_CORRECTED, :, 0], 1)
         return 1 - _AMBIGUOUS_DISCOUNT * ambiguous - _UNKNOWN_DISCOUNT * unknown - _CORRECTED_DISCOUNT * corrected
 

@@ -9,6 +9,8 @@ BREAK = ","
 _PREFIXES = "anti|co|extra|hyper|hypo|infra|inter|intra|multi|peri|poly|post|pre|re|retro|sub|supra|trans|un"
 _DETACHED_PREFIX = re.compile(rf"\b(?:(non|hyper|hypo)[- ]|({_PREFIXES})-)(?=[a-z]{{4}}|st\b|op\b)")
 _OPTIONAL_PLURAL_OR_APOSTROPHE = re.compile(r"\(e?s\)|'(?!s\b)")
+# Problem lists end an entry with "(HCC)" if it counts for risk adjustment. It does not mean liver cancer there.
+_RISK_ADJUSTMENT_TAG = re.compile(r"(?<=\S) ?\((?:(?:cms|hhs)[-/ ])?hcc\)$")
 _TOKEN = re.compile(r"\d+\.\d+|[^\W_]+(?:'s)?(?:/[^\W_]+(?:'s)?)*|[,;:()\[\]&+<>%]| - ")
 _LETTERS_THEN_NUMBER = re.compile(r"([a-z]{2,})(\d[ab]?)")
 _PUNCTUATION = str.maketrans(dict.fromkeys("‘’ʼ`", "'") | dict.fromkeys("‐‑‒–—−", "-") | {"⁄": "/"})
@@ -94,7 +96,7 @@ def _fold(text: str) -> str:
         visible = (char for char in decomposed if unicodedata.category(char) not in ("Mn", "Cf"))
         text = "".join(visible).translate(_PUNCTUATION)
     text = _OPTIONAL_PLURAL_OR_APOSTROPHE.sub("", " ".join(text.lower().split()))
-    return _DETACHED_PREFIX.sub(lambda match: match[1] or match[2], text)
+    return _DETACHED_PREFIX.sub(lambda match: match[1] or match[2], _RISK_ADJUSTMENT_TAG.sub("", text))
 
 
 class _Spacing(dict[int, str]):

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 # The weight of the squared distance from the starting calibration, against the log-likelihood of one row.
-_RIDGE = 2.0
+_RIDGE = 1.0
 _SLOPE_BOUNDS = (0.3, 3.0)
 
 

@@ -19,7 +19,7 @@ from ...linking.stages import GENERATORS
 from ...model.bundle import Bundle, default_rewriter
 from ...ontology.codes import bare
 from ...ranking import learned
-from ...ranking.confidence import OFFSET_FEATURES, Confidence, calibrate, derived_features, logit, offset_weights
+from ...ranking.confidence import OFFSET_FEATURES, Confidence, calibrate, logit, offset_features, offset_weights
 from ...ranking.features import FEATURES, Features
 from ...ranking.protocol import merge_answers, reweigh
 from ...text.query import Batch
@@ -36,11 +36,14 @@ _BLEND = (0.65, 4.0)
 _RESCORING = (8, 0.3)
 _FEWEST_ROWS = 10
 # The threshold abstains on this share of text that is no diagnosis, as long as it stays within the bounds.
-_NIL_SHARE = 0.9
+_NIL_SHARE = 0.93
 _THRESHOLD_BOUNDS = (0.2, 0.4)
-_NIL_WEIGHT = 0.3
+_NIL_WEIGHT = 0.5
 # A confidence of 1 is kept for a typed code and a reviewer's answer.
 _CEILING = 0.998
+# Where a new calibration starts. Loose labels cannot tell 0.95 from 0.99, and held-out aliases never match exactly, so
+# the rows say little about an unambiguous alias, which is right by definition.
+_PRIOR = Calibration(1, 0, 2.0 * (np.array(OFFSET_FEATURES) == "unambiguous_alias"))
 
 
 class RankerSet(NamedTuple):
@@ -138,7 +141,7 @@ def fit_ranker(
         probabilities[held] = pools.probabilities(_fit_network(pools, ~held, seed, steps), held)
     network = _fit_network(pools, np.ones(len(probabilities), bool), seed, steps)
     network |= {"ambiguous": pack_lines(ambiguous), "threshold": np.array(_THRESHOLD_BOUNDS[:1])}
-    return _finish(bundle, pools, network, probabilities, Calibration(1, 0, np.zeros(len(OFFSET_FEATURES))))
+    return _finish(bundle, pools, network, probabilities, _PRIOR)
 
 
 def refit_ranker(bundle: Bundle, sets: Sequence[RankerSet]) -> Bundle:
@@ -161,8 +164,7 @@ def _finish(bundle: Bundle, pools: _Pools, network: Arrays, probabilities: np.nd
         probabilities[cells] = reweigh(probabilities[cells], -comaid[1] * losses, comaid[0])
     pools.report("Accuracy with COM-AID", probabilities)
 
-    ranker = {name: array for name, array in network.items() if name != "evidence"} | {"comaid": comaid}
-    ranker |= _calibrated(pools, probabilities, start)
+    ranker = network | {"comaid": comaid} | _calibrated(pools, probabilities, start)
     confidences = pools.confidences(ranker, probabilities)
     threshold = float(network["threshold"][0])
     if pools.is_nil.any():
@@ -177,13 +179,13 @@ def _finish(bundle: Bundle, pools: _Pools, network: Arrays, probabilities: np.nd
 
 def _calibrated(pools: _Pools, probabilities: np.ndarray, start: Calibration) -> Arrays:
     best, right, cells = pools.best(probabilities)
-    features = np.concatenate([pools.features, derived_features(pools.features, probabilities)])[:, cells[0], cells[1]]
+    features = offset_features(pools.features, probabilities)[:, cells[0], cells[1]]
     noise = [label_noise(right[pools.sets == at], share) for at, share in enumerate(pools.acceptable_errors)]
     weights = pools.calibrates * pools.weights + _NIL_WEIGHT * pools.is_nil
     fitted = fit_calibration(
         logit(best), features.T, right, weights, np.array(noise)[pools.sets] * ~pools.is_nil, start
     )
-    return {"calibration": np.array([fitted.slope, fitted.intercept, _CEILING]), "offsets": fitted.offsets}
+    return {"calibration": np.array([fitted.slope, fitted.intercept, _CEILING]), "evidence": fitted.offsets}
 
 
 def _fit_network(pools: _Pools, rows: np.ndarray, seed: int, steps: int) -> Arrays:
