@@ -27,6 +27,7 @@ MATCHES = (
     ("expansion", "word"),
     ("acronym", "acronym"),
 )
+_INSTRUCTIONS = ("code_first", "use_additional_code", "code_also")
 _GRAM = 6
 _LONGEST_ACRONYM = 6
 _MINOR_WORDS = frozenset(["of", "the", "and", "or", "unspecified"])
@@ -92,7 +93,7 @@ class Templates:
     def _definition(self, row: int) -> list[Feature]:
         ontology = self._bundle.ontology
         notes = ontology._notes.get(ontology._codes[row], ())
-        text = " ".join([ontology._titles[row], *(text for kind, text in notes if not kind.startswith("excludes"))])
+        text = " ".join([ontology._titles[row], *(text for kind, text in notes if kind in _INSTRUCTIONS)])
         return [("definition", word) for word in self._normalise(text) if word.isalpha()]
 
     def _stem(self, word: str) -> str:

@@ -25,7 +25,8 @@ def explain(linker: Linker, link: Link) -> dict[str, Any]:
     words = [word for word in linker.rewriter.normalise(link.text) if word != BREAK] if link.rewritten else []
     evidence: dict[str, Any] = {"normalised": " ".join(words), "candidates": [], "notes": [], "attention": []}
     if link.candidates:
-        evidence["notes"] = [note._asdict() for note in linker.bundle.ontology.notes(link.candidates[0].code)]
+        notes = linker.bundle.ontology.notes(link.candidates[0].code)
+        evidence["notes"] = [note._asdict() for note in notes if note.kind not in ("includes", "inclusion_term")]
     query = linker.parse(link.text)
     if not link.candidates or not isinstance(query, Query) or linker.rewriter.spell_out(query) != link.rewritten:
         return evidence

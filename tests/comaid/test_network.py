@@ -9,7 +9,7 @@ import torch
 from spacy_ncl.arrays import pad
 from spacy_ncl.comaid.inputs import Concepts, query_tokens
 from spacy_ncl.comaid.network import PAD, STOP, ComAid, Inputs
-from spacy_ncl.comaid.objective import loss_and_gradient
+from spacy_ncl.comaid.objective import Objective, loss_and_gradient
 from spacy_ncl.comaid.pretraining import weave
 from spacy_ncl.comaid.scoring import ComAidScorer
 from spacy_ncl.comaid.settings import NetworkSettings
@@ -130,3 +130,12 @@ def test_cached_encodings_and_shared_word_removal(toy_model):
     both = scorer.losses([query], rows, "remove_from_both")[0]
     assert both[0] != pytest.approx(removed[0]) and both[1] == pytest.approx(whole[0, 1], abs=0.02)
     assert np.isfinite(scorer.losses([encode(["anemia"])], rows, "remove_from_query")).all()
+
+
+def test_thinning_out_easy_mentions_keeps_every_hard_one(linker):
+    easy, mislabelled = ("hypokalemia", ["E87.6"]), ("hypokalemia", ["J45.909"])
+    bundle = linker._slot.bundle
+    for share, rows in ((1.0, 10), (0.25, 4)):
+        inputs = Objective(bundle, beta=2, negatives=3, easy_share=share).inputs([easy] * 8 + [mislabelled] * 2)
+        assert inputs.concepts.shape == (rows, 4)
+        assert (inputs.concepts[:, 0] == inputs.concepts[-1, 0]).sum() == 2

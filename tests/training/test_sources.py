@@ -8,6 +8,7 @@ import sys
 from collections import defaultdict
 
 import pytest
+from conftest import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from toy_sources import index_files, tabular_xml, write_toy_data, write_zip
@@ -15,6 +16,7 @@ from toy_sources import index_files, tabular_xml, write_toy_data, write_zip
 from spacy_ncl.arrays import arrays_from_bytes
 from spacy_ncl.errors import NclError
 from spacy_ncl.io.labelled import Labelled, read_labelled, read_table
+from spacy_ncl.ontology.releases import convert
 from spacy_ncl.ontology.tree import Note, Ontology
 from spacy_ncl.training.bundled.collect import collect
 from spacy_ncl.training.bundled.fetch import fetch_sources
@@ -22,6 +24,7 @@ from spacy_ncl.training.sources.alias import common_code, fit_code
 from spacy_ncl.training.sources.archive import Member
 from spacy_ncl.training.sources.cdc import Found, read_found, write_found
 from spacy_ncl.training.sources.index import Term
+from spacy_ncl.training.sources.moves import Moves
 from spacy_ncl.training.sources.phrases import phrase, split_title
 from spacy_ncl.training.sources.tabular import check_code_list
 from spacy_ncl.training.sources.wording import variants
@@ -90,7 +93,7 @@ def prepare(folder, wheel_files=None):
     (data / "old.tsv").write_text("text\tcode\nk excess state\t276.7\nunmapped\t365.70\n")
     found["icd9_labelled"] = Found(str(data), "0", "", "toy", "old.tsv")
     write_found(sources, found)
-    return sources, data / "lexicon", folder / "corpus"
+    return sources, data, folder / "corpus"
 
 
 @pytest.fixture(scope="module")
@@ -226,7 +229,7 @@ def test_side_files(corpus):
 
 def test_the_corpus_is_the_same_in_every_process(corpus, tmp_path):
     script = "import sys, pathlib, spacy_ncl.training.bundled.collect as c; c.collect(*map(pathlib.Path, sys.argv[1:]))"
-    command = [sys.executable, "-c", script, corpus.parent / "sources", corpus.parent / "data/lexicon", tmp_path]
+    command = [sys.executable, "-c", script, corpus.parent / "sources", corpus.parent / "data", tmp_path]
     subprocess.run(command, check=True, capture_output=True, env={**os.environ, "PYTHONHASHSEED": "7"})
     assert all(path.read_bytes() == (tmp_path / path.name).read_bytes() for path in corpus.iterdir())
 
@@ -235,6 +238,7 @@ def test_the_tabular_list_alone_is_enough(tmp_path):
     write_zip(tmp_path / "cdc/release.zip", {"sub/list.xml": tabular_xml("2017")})
     (tmp_path / "sources.json").write_text('{"sources": []}')
     fetch_sources(tmp_path / "sources.json", tmp_path, tmp_path / "sources")
+    (tmp_path / "lexicon").mkdir()
     collect(tmp_path / "sources", tmp_path, tmp_path / "corpus")
     assert (tmp_path / "corpus/unlabelled.txt").read_text() == ""
     assert json.loads((tmp_path / "corpus/sources.json").read_text())[0]["version"] == "2017"
@@ -396,3 +400,20 @@ def test_what_a_spreadsheet_writes_is_read_back(tmp_path_factory, rows, delimite
     path = tmp_path_factory.getbasetemp() / "table.csv"
     path.write_bytes(stream.getvalue().encode(encoding))
     assert [(row.cells["second"], row.cells["first"]) for row in read_table(path, ("first", "second"))] == rows
+
+
+@pytest.mark.parametrize(
+    ("text", "cited", "expected"),
+    [
+        ("fasciitis, plantar", "M72.2", "M67.A09"),
+        ("Ledderhose's disease", "M72.2", "M72.20"),
+        ("nodal rhythm disorder", "I49.8", "I49.89"),
+        ("Lynch syndrome", "Z15.09", "QA1.71"),
+        ("lynching", "Y09", "Y09"),
+        ("cyclohexane poisoning, sequela", "T52.8X1S", "T52.821S"),
+        ("Agent Orange and burn pit exposure", "Z77.32", "Z77.32"),
+    ],
+)
+def test_wordings_of_older_sources_move_to_the_successors(linker, text, cited, expected):
+    assert Moves(ROOT / "assets", convert(linker.ontology, "2027"))(text, cited) == expected
+    assert Moves(ROOT / "assets", convert(linker.ontology, "2026-04"))(text, cited) == cited
