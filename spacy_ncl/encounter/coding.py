@@ -8,7 +8,7 @@ from ..link import Link
 from ..mention import Mention
 from ..model.bundle import Bundle
 from . import instructions
-from .chapters import drugs, infections, injuries, neoplasms, pain, pregnancy, status, strokes, substances
+from .chapters import drugs, infections, injuries, neoplasms, pain, pregnancy, status, strokes, substances, visits
 from .claim import Claim, Linking, Problem, Standing
 from .combinations import combine
 from .confidence import REPORT_FROM, REVIEW_BELOW, confidence_of
@@ -30,8 +30,10 @@ _RULES = [
     injuries.apply,
     drugs.apply,
     drop_integral_symptoms,
+    instructions.add_called_for,
     pain.apply,
     pregnancy.apply,
+    visits.apply,
     status.apply,
     instructions.resolve_excludes1,
     instructions.sequence_by_notes,
@@ -67,7 +69,7 @@ def _steps(claim: Claim) -> Linking:
     if not claim.is_icd10cm:
         drop_integral_symptoms(claim)
         return
-    status.add_circumstances(claim)
+    visits.add_circumstances(claim)
     for rule in _RULES:
         rule(claim)
     for problem in claim:

@@ -139,7 +139,9 @@ def _of_others(claim: Claim, problem: Problem, place: Place) -> list[CodedSpan]:
     is_own = place == problem.statement or "derived" in problem.marks
 
     def is_other(span: CodedSpan) -> bool:
-        return not is_own and span.link.code in claim.problems and str(span.link.code)[:3] != problem.code[:3]
+        code = str(span.link.code)
+        is_apart = not is_own and code in claim.problems and code[:3] != problem.code[:3]
+        return is_apart or span.link.code is not None and claim.is_in("supplementary", code)
 
     spans = claim.note.spans_in(*place)
     return [span for span in spans if span not in problem.spans and (not span.is_affirmed or is_other(span))]

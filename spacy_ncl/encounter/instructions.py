@@ -1,74 +1,102 @@
 """The code set's own notes: Excludes1, "code first" and "use additional code" (I.A.12, I.A.13 and I.B.7)."""
 
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import cache
 
+from ..model.bundle import Bundle
 from ..ontology.references import CodeSet, Reference, references
-from ..ontology.tree import Ontology
 from .claim import Claim, Problem, Standing
+from .selection import problem_of
+from .tables import group
+from .titles import details_of
 
 
-@lru_cache(maxsize=16384)
-def named_by(ontology: Ontology, code: str, kind: str) -> tuple[Reference, ...]:
-    """The codes that a code's notes of one kind name. A range that holds the code itself is only a pointer."""
-    found = (each for note in ontology.notes(code) if note.kind == kind for each in references(note.text))
-    return tuple(each for each in found if not each.holds(code))
+class _Instructions:
+    def __init__(self, bundle: Bundle) -> None:
+        self._ontology = bundle.ontology
+        self.named_by = cache(self._named_by)
+
+    def _named_by(self, code: str, kind: str) -> tuple[Reference, ...]:
+        """The codes that a code's notes of one kind name. A range that holds the code itself is only a pointer."""
+        found = (each for note in self._ontology.notes(code) if note.kind == kind for each in references(note.text))
+        return tuple(each for each in found if not each.holds(code))
+
+
+def _named(claim: Claim, code: str, kind: str, among: CodeSet) -> Iterator[str]:
+    named = claim.bundle.stage(_Instructions).named_by(code, kind)
+    return (other for reference in named for other in among.named_by(reference))
 
 
 def is_called_for(claim: Claim, code: str, by: str) -> bool:
-    return claim.is_icd10cm and any(each.holds(code) for each in named_by(claim.ontology, by, "use_additional_code"))
+    return claim.is_icd10cm and any(_named(claim, by, "use_additional_code", CodeSet([code])))
 
 
 def add_companions(claim: Claim) -> None:
     """Adds the codes that cannot be left out, such as the stage of a hypertensive kidney disease."""
+    categories = {code[:3] for code in claim.problems}
     for problem in claim:
-        if problem.link is None or problem.link.code != problem.code:
-            continue
-        for code in problem.link.additional:
+        for code in problem.link.additional if problem.link and problem.link.code == problem.code else ():
             is_other_side = code[:3] == problem.code[:3]
-            if is_other_side or not any(each[:3] == code[:3] for each in claim.problems):
+            if is_other_side or code[:3] not in categories or problem.is_reviewed:
                 claim.derive(code, "I.B.13" if is_other_side else "I.A.13", problem)
+
+
+def add_called_for(claim: Claim) -> None:
+    """Adds the symptoms and exposures that a reported code asks to have coded too, where the note states them."""
+    spans = {
+        span.link.code: span
+        for span in reversed(claim.note.spans)
+        if span.link.code and span.assertion == "present" and group("additional")[span.link.code]
+    }
+    stated = CodeSet(code for code in spans if code not in claim.problems)
+    for problem in claim:
+        for code in _named(claim, problem.code, "use_additional_code", stated):
+            if problem.standing < Standing.LISTED and code not in claim.problems:
+                added = claim.add(problem_of(claim, spans[code], Standing.ASSESSED, rule="I.B.7"))
+                added.marks.add("kept")
+                claim.put_after(added, problem, "I.B.7")
 
 
 def resolve_excludes1(claim: Claim) -> None:
     """Of two codes that exclude each other the vaguer goes. Where neither is, the clinician is asked."""
-    present, seen = CodeSet(claim.problems), set()
+    present, problems, seen = CodeSet(claim.problems), dict(claim.problems), set()
     for problem in claim:
-        named = (
-            code for each in named_by(claim.ontology, problem.code, "excludes1") for code in present.named_by(each)
+        for other in map(problems.__getitem__, _named(claim, problem.code, "excludes1", present)):
+            if claim.holds(problem) and claim.holds(other) and frozenset((problem, other)) not in seen:
+                seen.add(frozenset((problem, other)))
+                _resolve_pair(claim, problem, other)
+
+
+def _resolve_pair(claim: Claim, *pair: Problem) -> None:
+    def weakness(problem: Problem, other: Problem) -> tuple[bool, ...]:
+        title, other_title = claim.title(problem.code), claim.title(other.code)
+        return (
+            problem.standing is Standing.LISTED,
+            claim.is_in("symptom", problem.code),
+            details_of(title) < details_of(other_title),
+            title.endswith(("unspecified", "classified")),
         )
-        for other in [claim.problems[code] for code in named if code in claim.problems]:
-            if not claim.holds(problem) or not claim.holds(other) or frozenset((problem, other)) in seen:
-                continue
-            seen.add(frozenset((problem, other)))
-            weaker, stronger = sorted((problem, other), key=lambda each: _weakness(claim, each), reverse=True)
-            if _weakness(claim, weaker) > _weakness(claim, stronger):
-                claim.drop(weaker, f"An Excludes1 note bars it beside {stronger.code}.", "I.A.12.a")
-            else:
-                both = " and ".join(claim.title(each.code).lower() for each in (problem, other))
-                question = f"Are {both} unrelated? If they are not, only one is coded."
-                claim.ask(question, [problem, other], "I.A.12.a")
-                problem.marks.add("contradicted")
 
-
-def _weakness(claim: Claim, problem: Problem) -> tuple[bool, ...]:
-    code = problem.code
-    return (
-        problem.standing is Standing.LISTED,
-        claim.is_in("symptom", code),
-        claim.title(code).endswith(("unspecified", "classified")),
-    )
+    weaker, stronger = pair if weakness(*pair) > weakness(*pair[::-1]) else pair[::-1]
+    if weakness(weaker, stronger) > weakness(stronger, weaker):
+        stronger.position = min(stronger.position, weaker.position)
+        claim.drop(weaker, f"An Excludes1 note bars it beside {stronger.code}.", "I.A.12.a")
+    else:
+        both = " and ".join(f'"{claim.title(each.code)}"' for each in pair)
+        claim.ask(f"Are {both} unrelated? If they are not, only one is coded.", list(pair), "I.A.12.a")
+        for problem in pair:
+            problem.marks.add("contradicted")
 
 
 def sequence_by_notes(claim: Claim) -> None:
-    """An underlying condition goes before the code that says to code it first."""
-    present = CodeSet(code for code, each in claim.problems.items() if each.standing < Standing.LISTED)
+    """An underlying condition goes before the code that says to code it first, where the two are linked."""
+    present = CodeSet(each.code for each in claim if each.standing < Standing.LISTED)
     for problem in claim:
-        for reference in named_by(claim.ontology, problem.code, "code_first"):
-            for first in (claim.problems[code] for code in present.named_by(reference)):
-                is_linked = first.statement == problem.statement or is_called_for(claim, problem.code, first.code)
-                if (
-                    problem.follows is None
-                    and first.follows is not problem
-                    and (is_linked or "classified elsewhere" in claim.title(problem.code))
-                ):
-                    claim.put_after(problem, first, "I.A.13")
+        is_manifestation = "classified elsewhere" in claim.title(problem.code)
+        for first in map(claim.problems.__getitem__, _named(claim, problem.code, "code_first", present)):
+            if (
+                is_manifestation
+                or first.statement == problem.statement
+                or is_called_for(claim, problem.code, first.code)
+            ):
+                claim.put_after(problem, first, "I.A.13")

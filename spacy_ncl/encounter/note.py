@@ -23,7 +23,7 @@ NOT_THE_PATIENTS = frozenset(["family_history", "differential_diagnosis", "instr
 _NO_DETAILS = NOT_THE_PATIENTS | {"past_surgical_history", "allergies", "medications", "review_of_systems", "plan"}
 # These bound the search around a word, so that time stays linear in a long note.
 _MOST_USES, _WINDOW = 12, 7
-_OF_A_VISIT = frozenset(["chief_complaint", "review_of_systems", "past_medical_history", "assessment", "plan"])
+_OF_A_VISIT = frozenset(["chief_complaint", "review_of_systems", "past_medical_history", "assessment"])
 _AGE = re.compile(
     r"(?<![\d.])(\d{1,3})[\s-]*(?:(month|mo|week|wk|day)s?[\s-]+old|(?:years?|yrs?)[\s-]+old|y[/.]?o\b)", re.I
 )
@@ -177,34 +177,30 @@ class Note:
         male, female = len(self.hits("male")), len(self.hits("female"))
         return "male" if male > 2 * female else "female" if female > 2 * male else None
 
-    @property
+    @cached_property
     def is_emergency(self) -> bool:
-        return bool(self.hits("emergency") or self._title["emergency"])
+        headings = find_phrases(list(WORD.finditer(each.heading)) for each in self.reading.sections)
+        return bool(self.hits("emergency") or self._title["emergency"] or headings["emergency"])
 
     def _guess_kind(self) -> str:
-        kinds = self.section_kinds
-        title = self._title
-        if (
-            kinds & {"discharge_diagnosis", "principal_diagnosis"}
-            or title["discharge_summary"]
-            or self.hits("discharge_summary")
-        ):
-            return "visit" if title["emergency"] else "discharge"
-        if "hospital_course" in kinds and kinds & {"admission_diagnosis", "final_diagnosis"}:
+        kinds, title = self.section_kinds, self._title
+        has_stay = "hospital_course" in kinds and kinds & {"admission_diagnosis", "final_diagnosis"}
+        if title["discharge_summary"] and not title["emergency"] or has_stay and not self.is_emergency:
             return "discharge"
+        if kinds & {"discharge_diagnosis", "principal_diagnosis"} or self.hits("discharge_summary"):
+            is_sent_home = self.is_emergency and "admission_diagnosis" not in kinds and not self.hits("stay")
+            return "visit" if is_sent_home else "discharge"
         if kinds & {"preoperative_diagnosis", "postoperative_diagnosis"}:
             return "operative"
         if kinds & {"gross_description", "microscopic_description"} or title["pathology"]:
             return "pathology"
-        is_visit = kinds & _OF_A_VISIT
-        if not is_visit and "impression" in kinds and (title["imaging"] or kinds & {"technique", "comparison"}):
-            return "imaging"
-        if is_visit or "history_of_present_illness" in kinds and "procedure_description" not in kinds:
+        if kinds & _OF_A_VISIT:
             return "visit"
-        return "operative" if kinds & {"procedure", "procedure_description"} else "visit"
+        if "impression" in kinds and (title["imaging"] or kinds & {"technique", "comparison"}):
+            return "imaging"
+        is_procedure = "procedure" in kinds and "history_of_present_illness" not in kinds
+        return "operative" if is_procedure or "procedure_description" in kinds else "visit"
 
     def _guess_setting(self) -> str:
-        is_admitted = (
-            self.kind == "visit" and not self.is_emergency and (self.hits("inpatient") or self._title["inpatient"])
-        )
-        return INPATIENT if self.kind == "discharge" or is_admitted else OUTPATIENT
+        is_admitted = not self.is_emergency and (self.hits("inpatient") or self._title["inpatient"])
+        return INPATIENT if self.kind == "discharge" or self.kind == "visit" and is_admitted else OUTPATIENT

@@ -29,6 +29,8 @@ _BY_SECTION = {
 _NARRATIVE = (None, "history_of_present_illness", "hospital_course", "medical_decision_making", "plan", "other")
 _MOST_COMPLAINTS = 3
 _NEAR = 30
+# Beyond the rank of any statement.
+_AFTER_STATEMENTS = 20
 
 
 def select_problems(claim: Claim, statements: Sequence[Statement]) -> None:
@@ -42,6 +44,7 @@ def select_problems(claim: Claim, statements: Sequence[Statement]) -> None:
         _select_without_assessment(claim)
     else:
         _select_complaints_behind_doubts(claim, statements)
+        _select_partners_in_indication(claim)
 
 
 def reason_left_out(claim: Claim, span: CodedSpan) -> tuple[str, str]:
@@ -63,29 +66,25 @@ def reason_left_out(claim: Claim, span: CodedSpan) -> tuple[str, str]:
     return reason, "III" if is_inpatient and rule == "IV.J" else rule
 
 
-def problem_of(claim: Claim, span: CodedSpan, standing: Standing, statement: Statement | None = None) -> Problem:
+def problem_of(
+    claim: Claim, span: CodedSpan, standing: Standing, statement: Statement | None = None, *, rule: str | None = None
+) -> Problem:
     assert span.link.code is not None
     place = claim.note.sentence_place(span.sentence)
-    is_inpatient = claim.note.setting == INPATIENT
-    rule = (
-        "I.B.4"
-        if standing is Standing.REASON and claim.is_in("symptom", span.link.code)
-        else "III"
-        if is_inpatient
-        else "IV.J"
-    )
+    is_complaint = standing is Standing.REASON and claim.is_in("symptom", span.link.code)
+    rule = rule or ("I.B.4" if is_complaint else "III" if claim.note.setting == INPATIENT else "IV.J")
     return Problem(
-        span.link.code,
-        standing,
-        (statement.rank if statement else 20 + standing, span.start),
-        span.link.confidence,
-        [span],
-        [(span.start, span.end)],
-        [rule, "III.C"] if span.assertion == "uncertain" else [rule],
-        span.words,
-        span.link,
-        (statement.start, statement.end) if statement else place,
-        statement.passage if statement else place,
+        code=span.link.code,
+        standing=standing,
+        position=(statement.rank if statement else _AFTER_STATEMENTS + standing, span.start),
+        confidence=span.link.confidence,
+        spans=[span],
+        evidence=[(span.start, span.end)],
+        rules=[rule, "II.H", "III.C"] if span.assertion == "uncertain" else [rule],
+        words=span.words,
+        link=span.link,
+        statement=(statement.start, statement.end) if statement else place,
+        passage=statement.passage if statement else place,
     )
 
 
@@ -114,7 +113,7 @@ def _select_stated(claim: Claim, statement: Statement, has_list: bool) -> None:
             problem = problem_of(claim, span, Standing.STATED, statement)
             problem.marks |= {"later"} if at else set()
             claim.add(problem)
-        elif _opens_topic(claim, statement, span):
+        elif _opens_topic(claim, statement.start, span):
             claim.add(problem_of(claim, span, Standing.ASSESSED, statement)).marks.add("topic")
         elif (
             span.assertion != "historical"
@@ -130,12 +129,10 @@ def _is_concluded(claim: Claim, span: CodedSpan) -> bool:
     return bool(cues) and cues[-1].sentence == span.sentence and not claim.is_in("symptom", str(span.link.code))
 
 
-def _opens_topic(claim: Claim, statement: Statement, span: CodedSpan) -> bool:
+def _opens_topic(claim: Claim, start: int, span: CodedSpan) -> bool:
     """As in "For her asthma, ..." and "His asthma is stable"."""
-    lead = WORD.findall(claim.note.text[statement.start : span.start].lower())
-    return (
-        lead in (["his"], ["her"]) or len(lead) <= 5 and bool(claim.note.hits("addressed", statement.start, span.start))
-    )
+    lead = WORD.findall(claim.note.text[start : min(span.start, start + 100)].lower())
+    return lead in (["his"], ["her"]) or len(lead) <= 5 and bool(claim.note.hits("addressed", start, span.start))
 
 
 def _has_problem(claim: Claim) -> bool:
@@ -154,27 +151,49 @@ def _current(claim: Claim, spans: Iterable[CodedSpan]) -> list[CodedSpan]:
 
 
 def _select_without_assessment(claim: Claim) -> None:
-    """The reason for the visit, or else the conditions that the narrative dwells on, or else its first symptoms."""
+    """The conditions that the narrative dwells on, and the reason for the visit or else the first complaints."""
     note = claim.note
     current = _current(claim, note.spans)
     reasons = [span for span in current if span.section in REASONS]
     narrated = [span for span in current if span.section in _NARRATIVE]
     if not reasons and note.kind in ("operative", "imaging", "pathology"):
         narrated = [span for span in current if span.section == "findings"] or narrated
-    counts = Counter(span.link.code for span in current)
-    conditions = [span for span in narrated if not claim.is_in("symptom", str(span.link.code))]
-    has_assessment = any(span.section in ASSESSMENTS for span in note.spans)
-    if not has_assessment or not reasons:
-        for span in conditions:
-            if (
-                not has_assessment
-                and (not reasons or counts[span.link.code] > 1 or span.section == "plan")
-                or note.is_reason(span.start)
-            ):
-                claim.add(problem_of(claim, span, Standing.NARRATED))
-    complaints = reasons or [span for span in narrated if span.sentence == narrated[0].sentence]
-    for span in complaints[:_MOST_COMPLAINTS]:
+    counts = Counter(span.link.code for span in note.spans if span.is_affirmed)
+    has_assessment = bool(note.section_kinds & ASSESSMENTS)
+    for span in narrated:
+        signs = _signs_of_assessment(claim, span) | ({"repeated"} if counts[span.link.code] > 1 else set())
+        is_wanted = not reasons and note.is_reason(span.start) if has_assessment else signs or not reasons
+        if is_wanted and (not claim.is_in("symptom", str(span.link.code)) or "topic" in signs):
+            problem = claim.add(problem_of(claim, span, Standing.NARRATED))
+            problem.marks |= signs
+            if signs & {"topic", "concluded", "alone"}:
+                problem.position = min(problem.position, (_AFTER_STATEMENTS, span.start))
+    opening = [span for span in narrated if span.sentence == narrated[0].sentence]
+    for span in (reasons or opening)[:_MOST_COMPLAINTS]:
         claim.add(problem_of(claim, span, Standing.REASON))
+
+
+def _signs_of_assessment(claim: Claim, span: CodedSpan) -> set[str]:
+    note = claim.note
+    start, end = note.sentence_place(span.sentence)
+    signs = {
+        "topic": _opens_topic(claim, start, span),
+        "concluded": _is_concluded(claim, span),
+        "alone": span.start == start and not note.hits("prose", start, end),
+        "treated": span.section == "plan" or any(note.hits(cue, start, end) for cue in ("order", "drugs")),
+    }
+    return {sign for sign, holds in signs.items() if holds}
+
+
+def _select_partners_in_indication(claim: Claim) -> None:
+    """The angina that led to a catheterisation is a part of the coronary disease that it found."""
+    if claim.note.kind != "operative" or not claim.is_icd10cm:
+        return
+    partners = {row["second"] for problem in claim for row in rows_for("combinations", "first", problem.code)}
+    for span in _current(claim, (span for span in claim.note.spans if span.section in REASONS)):
+        code = str(span.link.code)
+        if not claim.is_in("symptom", code) and any(codes(each)[code] for each in partners):
+            claim.add(problem_of(claim, span, Standing.REASON))
 
 
 def _select_complaints_behind_doubts(claim: Claim, statements: Sequence[Statement]) -> None:

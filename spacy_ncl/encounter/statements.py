@@ -34,7 +34,7 @@ _SECTIONS: dict[str, list[tuple[str, ...]]] = {
         ("problem_list",),
     ],
 }
-_LONGEST_NAME = 30
+_LONGEST_NAME, _SHORT_LIST = 30, 8
 # What follows these is said about a problem, and is no part of its name.
 _COMMENT = re.compile(r"\s[-–—]+\s|--|:|;\s")
 
@@ -55,11 +55,21 @@ class Statement(NamedTuple):
 def find_statements(note: Note) -> list[Statement]:
     sections = _diagnosis_sections(note)
     statements = [each for rank, section in sections for each in _statements(note, section, rank)]
+    if not sections:
+        return _without_headings(note)
     if note.kind == "visit":
         last = max((rank for rank, _ in sections), default=0)
         plans = (each for each in note.reading.sections if each.kind == "plan")
         statements += [each for plan in plans for each in _statements(note, plan, last + 1) if _names_topic(note, each)]
     return statements
+
+
+def _without_headings(note: Note) -> list[Statement]:
+    """The items of a list, or the whole note if it is nothing but names."""
+    loose = [each for each in note.reading.sections if each.kind in (None, "plan", "other")]
+    statements = [each for section in loose for each in _statements(note, section, 0)]
+    is_list = note.section_kinds == {None} and len(statements) <= _SHORT_LIST and not note.hits("prose")
+    return [each for each in statements if each.is_terse and (is_list or each.is_item and _names_topic(note, each))]
 
 
 def _diagnosis_sections(note: Note) -> list[tuple[int, Section]]:
