@@ -1,6 +1,6 @@
 """The list of problems that the rules work on, with the reasons for all that they leave out."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 
@@ -58,8 +58,8 @@ class Problem:
 
 
 class Claim:
-    def __init__(self, note: Note, bundle: Bundle) -> None:
-        self.note, self.bundle = note, bundle
+    def __init__(self, note: Note, bundle: Bundle, allows: Callable[[str], bool]) -> None:
+        self.note, self.bundle, self._allows = note, bundle, allows
         self.ontology = ontology = bundle.ontology
         self.titles = bundle.stage(Titles)
         self.is_icd10cm = ontology.system == "icd10cm" and not ontology._is_custom
@@ -104,19 +104,17 @@ class Claim:
         return frozenset().union(*(self.titles.meanings(word[0].lower()) for word in kept))
 
     def billable(self, code: str, stated: str = "") -> str | None:
-        """The code itself, or the one below it whose title best fits `stated`. None if the release has neither."""
+        """The code itself, or the one below it whose title best fits `stated`.
+
+        None if the release has neither, or the linker's code filter rules it out.
+        """
         if code not in self.ontology:
             return None
-        below = (
-            self.ontology._billable_codes(self.ontology._require(code)[0])
-            if not self.ontology[code].billable
-            else [code]
-        )
-        if len(below) == 1:
-            return below[0]
-        # The residual "unspecified" code comes last, so it should win ties.
-        below.reverse()
-        return below[best_title(list(map(self.title, below)), frozenset(WORD.findall(stated.lower())))]
+        if not self.ontology[code].billable:
+            # The residual "unspecified" code comes last, so it should win ties.
+            below = self.ontology._billable_codes(self.ontology._require(code)[0])[::-1]
+            code = below[best_title(list(map(self.title, below)), frozenset(WORD.findall(stated.lower())))]
+        return code if self._allows(code) else None
 
     def add(self, problem: Problem) -> Problem:
         """A code is reported once (I.B.12), so a second problem with it joins the first."""

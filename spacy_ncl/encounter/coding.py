@@ -1,12 +1,10 @@
 """Runs the rules over notes, in order, and writes out each one's codes."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 
-from ..link import Link
-from ..mention import Mention
-from ..model.bundle import Bundle
+from ..linking.linker import Linker
 from . import instructions
 from .chapters import drugs, infections, injuries, neoplasms, pain, pregnancy, status, strokes, substances, visits
 from .claim import Claim, Linking, Problem, Standing
@@ -14,14 +12,15 @@ from .combinations import combine
 from .confidence import REPORT_FROM, REVIEW_BELOW, confidence_of
 from .details import gather_details
 from .note import INPATIENT, Note
+from .queries import ask_clinician
 from .result import Encounter, LeftOut, ReportedCode
 from .selection import reason_left_out, select_problems
 from .statements import find_statements
 from .symptoms import drop_integral_symptoms
-from .tables import rows_for
 from .wording import read_statements_whole
 
 _RULES = [
+    visits.add_circumstances,
     infections.apply,
     neoplasms.apply,
     substances.apply,
@@ -44,14 +43,12 @@ _NOTICE = (
 )
 
 
-def code_encounters(
-    notes: Sequence[Note], bundle: Bundle, link: Callable[[Iterable[Mention]], Iterator[Link]]
-) -> list[Claim]:
-    claims = [Claim(note, bundle) for note in notes]
+def code_encounters(notes: Sequence[Note], linker: Linker) -> list[Claim]:
+    claims = [Claim(note, linker.bundle, linker.allows) for note in notes]
     steps = [_steps(claim) for claim in claims]
     waiting = [(each, next(each)) for each in steps]
     while waiting:
-        links = link([mention for _, mentions in waiting for mention in mentions])
+        links = linker.link([mention for _, mentions in waiting for mention in mentions])
         asked, waiting = waiting, []
         for each, mentions in asked:
             with suppress(StopIteration):
@@ -66,15 +63,9 @@ def _steps(claim: Claim) -> Linking:
     if claim.is_icd10cm:
         status.add_listed(claim)
     yield from gather_details(claim)
-    if not claim.is_icd10cm:
-        drop_integral_symptoms(claim)
-        return
-    visits.add_circumstances(claim)
-    for rule in _RULES:
+    for rule in _RULES if claim.is_icd10cm else [drop_integral_symptoms]:
         rule(claim)
-    for problem in claim:
-        for row in rows_for("queries", "codes", problem.code) if problem.standing < Standing.LISTED else ():
-            claim.ask(row["question"], [problem], "I.B.2")
+    ask_clinician(claim)
 
 
 def in_claim_order(claim: Claim) -> list[tuple[Problem, str]]:

@@ -47,6 +47,8 @@ def _rows_starting(code: str) -> list[Row]:
 
 def _combine_pair(claim: Claim, row: Row, first: Problem, second: Problem) -> str:
     code, rule, keeps = fill(row["code"], first.code, second.code), row["rule"], row["keeps"]
+    if claim.billable(code) is None:
+        return first.code
     second.marks |= {"kept"} if keeps == "second" else set()
     if keeps == "first":
         combined = claim.recode(second, code, rule)
@@ -114,6 +116,8 @@ def _combine_hypertension(claim: Claim) -> None:
     elif has_heart:
         code, rule = "I11.0" if has_failure else "I11.9", "I.C.9.a.1"
     else:
+        return
+    if claim.billable(code) is None:
         return
     combined = claim.recode(first, code, rule)
     combined.rules.append(rule)

@@ -113,8 +113,7 @@ class NclEncounter(Pipe):
             raise NclError(f"{self.name} needs linked mentions; add ncl_mentions and ncl_linker before it.")
 
         def code(notes: list[Note], release: str | None) -> list[Claim]:
-            linker = component._slot.linker.in_release(release)
-            return code_encounters(notes, linker.bundle, linker.link)
+            return code_encounters(notes, component._slot.linker.in_release(release))
 
         docs = list(docs)
         releases = [doc.user_data.get(RELEASE_KEY) for doc in docs]

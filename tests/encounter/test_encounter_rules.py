@@ -30,8 +30,14 @@ def test_a_rule(nlp, row):
 
 def test_the_cases_keep_their_floor(nlp):
     docs = nlp.pipe(case["text"] for case in CASES)
-    pairs = [({each.code for each in doc._.ncl_encounter.codes}, set(case["codes"])) for doc, case in zip(docs, CASES, strict=True)]
-    assert 2 * sum(len(ours & theirs) for ours, theirs in pairs) / sum(len(ours) + len(theirs) for ours, theirs in pairs) >= 0.9
+    pairs = [
+        ({each.code for each in doc._.ncl_encounter.codes}, set(case["codes"]))
+        for doc, case in zip(docs, CASES, strict=True)
+    ]
+    assert (
+        2 * sum(len(ours & theirs) for ours, theirs in pairs) / sum(len(ours) + len(theirs) for ours, theirs in pairs)
+        >= 0.9
+    )
 
 
 def test_every_note_is_accounted_for(nlp):
@@ -68,7 +74,12 @@ def test_evidence_comes_from_the_whole_note(nlp):
 def test_what_is_left_out_has_its_reason(nlp):
     text = "HPI: Denies fever. Mother has asthma.\nAssessment:\n1. Cough.\n2. Pneumonia.\n3. Possible GERD."
     left_out = nlp(text)._.ncl_encounter.left_out
-    assert {each.text: each.rule for each in left_out} == {"fever": "IV.J", "asthma": "I.C.21.c.4", "Cough": "I.B.5", "GERD": "IV.H"}
+    assert {each.text: each.rule for each in left_out} == {
+        "fever": "IV.J",
+        "asthma": "I.C.21.c.4",
+        "Cough": "I.B.5",
+        "GERD": "IV.H",
+    }
     assert "J18.9" in next(each.reason for each in left_out if each.text == "Cough")
 
 
@@ -79,7 +90,10 @@ def test_what_is_left_out_has_its_reason(nlp):
         ("CC: Left wrist numbness.\nHPI: Her right wrist tingles.\nAssessment: Carpal tunnel syndrome.", "both sides"),
         ("Assessment: Heart failure.", "systolic"),
         ("Assessment:\n1. Type 1 diabetes.\n2. Type 2 diabetes.", "two types"),
-        ("HPI: She has no history of asthma.\nExam: Clear.\nAssessment: Asthma, stable. No asthma.", "both gives and denies"),
+        (
+            "HPI: She has no history of asthma.\nExam: Clear.\nAssessment: Asthma, stable. No asthma.",
+            "both gives and denies",
+        ),
     ],
 )
 def test_the_clinician_is_asked(nlp, text, words):
