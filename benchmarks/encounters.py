@@ -2,6 +2,7 @@
 
 import argparse
 import hashlib
+import re
 import time
 from pathlib import Path
 
@@ -18,6 +19,7 @@ ROOT = Path(__file__).parent.parent
 NOTES = ROOT / "assets/encounters"
 # The labels are codes of this release.
 RELEASE = "2026-04"
+HEADING = re.compile(r"\b[A-Z][A-Z /&]{1,40}:[ ,]*")
 
 
 def read_notes(path, data):
@@ -33,6 +35,9 @@ def read_notes(path, data):
 
 
 def fit(nlp, notes):
+    # Few of the notes lack headings, so the visits are used a second time without theirs.
+    visits = (note for note in notes if note["kind"] in ("office", "consult", "emergency") and note["id"][0] == "d")
+    notes = [*notes, *(note | {"text": HEADING.sub("", note["text"])} for note in visits)]
     docs = list(nlp.pipe((note["text"] for note in notes), disable=["ncl_encounter"]))
     rows, labels = [], []
     for note, claim in zip(notes, nlp.get_pipe("ncl_encounter")._claims(docs), strict=True):

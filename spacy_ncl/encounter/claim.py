@@ -19,6 +19,10 @@ from .titles import Titles
 Linking = Generator[list[Mention], list[Link], None]
 
 
+# Beyond the rank of any statement.
+AFTER_STATEMENTS = 20
+
+
 class Standing(IntEnum):
     """How plainly the clinician gives a problem as one of this encounter, from the plainest."""
 
@@ -53,8 +57,7 @@ class Problem:
 
     @property
     def is_reviewed(self) -> bool:
-        """A reviewer's answer and a typed code are certain, and no detail from elsewhere overrules them."""
-        return self.link is not None and self.link.confidence == 1
+        return any(span.is_reviewed for span in self.spans[:1])
 
 
 class Claim:
@@ -65,6 +68,8 @@ class Claim:
         self.is_icd10cm = ontology.system == "icd10cm" and not ontology._is_custom
         self.problems: dict[str, Problem] = {}
         self.reasons: dict[CodedSpan, tuple[str, str]] = {}
+        # The rank of each kind of section that gives diagnoses, from the one that is read first.
+        self.ranks: dict[str | None, int] = {}
         self.queries: list[tuple[str, list[Problem], list[Place], str]] = []
 
     def __iter__(self) -> Iterator[Problem]:
@@ -87,6 +92,10 @@ class Claim:
         return sorted(
             (each for each in found if listed or each.standing < Standing.LISTED), key=lambda each: each.position
         )
+
+    def position_of(self, offset: int, standing: Standing) -> tuple[int, int]:
+        rank = self.ranks.get(self.note.section_at(offset)) if standing <= Standing.ASSESSED else None
+        return AFTER_STATEMENTS + standing if rank is None else rank, offset
 
     def holds(self, problem: Problem) -> bool:
         return self.problems.get(problem.code) is problem
@@ -140,7 +149,9 @@ class Claim:
         billable = self.billable(code)
         if billable is None:
             return None
-        problem = Problem(billable, standing, (standing, hit.start), 1.0, [], [hit[:2]], [rule], marks={"phrase"})
+        problem = Problem(
+            billable, standing, self.position_of(hit.start, standing), 1.0, [], [hit[:2]], [rule], marks={"phrase"}
+        )
         problem.statement = problem.passage = self.note.sentence_place(hit.sentence)
         return self.add(problem)
 

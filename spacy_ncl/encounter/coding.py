@@ -13,11 +13,11 @@ from .confidence import REPORT_FROM, REVIEW_BELOW, confidence_of
 from .details import gather_details
 from .note import INPATIENT, Note
 from .queries import ask_clinician
-from .result import Encounter, LeftOut, ReportedCode
+from .result import Encounter, LeftOut, Place, ReportedCode
 from .selection import reason_left_out, select_problems
 from .statements import find_statements
 from .symptoms import drop_integral_symptoms
-from .wording import read_statements_whole
+from .wording import link_statements
 
 _RULES = [
     visits.add_circumstances,
@@ -58,7 +58,7 @@ def code_encounters(notes: Sequence[Note], linker: Linker) -> list[Claim]:
 
 def _steps(claim: Claim) -> Linking:
     statements = find_statements(claim.note)
-    yield from read_statements_whole(claim, statements)
+    yield from link_statements(claim, statements)
     select_problems(claim, statements)
     if claim.is_icd10cm:
         status.add_listed(claim)
@@ -92,14 +92,15 @@ def _is_supplementary(claim: Claim, problem: Problem) -> bool:
 def _sort_key(claim: Claim, problem: Problem) -> tuple[object, ...]:
     code = problem.code
     never_first = claim.is_in("never_first", code)
-    supplementary = _is_supplementary(claim, problem)
-    return (
-        not problem.leads,
-        supplementary or never_first,
-        never_first and supplementary,
-        supplementary,
-        problem.position,
-    )
+    return not problem.leads or never_first, _is_supplementary(claim, problem), never_first, problem.position
+
+
+def _outermost(places: list[Place]) -> tuple[Place, ...]:
+    kept: list[Place] = []
+    for start, end in sorted(places, key=lambda place: (place[0], -place[1])):
+        if not kept or end > kept[-1][1]:
+            kept.append((start, end))
+    return tuple(kept)
 
 
 def encounter_of(claim: Claim) -> Encounter:
@@ -127,7 +128,7 @@ def encounter_of(claim: Claim) -> Encounter:
                 role=role,
                 confidence=confidence,
                 needs_review=confidence < REVIEW_BELOW or "contradicted" in problem.marks,
-                evidence=tuple(sorted(set(problem.evidence))),
+                evidence=_outermost(problem.evidence),
                 rules=tuple(dict.fromkeys(first_listed * (role == "primary") + problem.rules)),
             )
         )

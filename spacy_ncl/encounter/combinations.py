@@ -62,7 +62,9 @@ def _combine_pair(claim: Claim, row: Row, first: Problem, second: Problem) -> st
     combined.standing = min(combined.standing, second.standing)
     combined.confidence = min(first.confidence, second.confidence)
     combined.marks = (combined.marks | {"combined"}) - {"derived"}
-    if keeps == "second":
+    if keeps == "both":
+        combined.evidence += second.evidence
+    elif keeps == "second":
         combined.evidence += second.evidence
         if is_complicated:
             combined.position = second.position

@@ -10,14 +10,12 @@ from .note import CodedSpan
 from .phrases import WORD
 from .result import Place
 from .rewording import link_again
-from .sides import choose_sides, sites_of
-from .tables import words
-from .titles import details_of, is_vague, stems
+from .sides import choose_sides, places_about
+from .titles import details_of, is_vague
 
 _ANSWERED = 0.5
-# These bound the work for one problem, so that time stays linear in a long note.
-_MOST_KIN, _MOST_PLACES = 40, 8
-_TITLE = 150
+# This bounds the work for one problem, so that time stays linear in a long note.
+_MOST_KIN = 40
 
 
 def gather_details(claim: Claim) -> Linking:
@@ -108,7 +106,8 @@ class _OtherMentions:
                 continue
             if other.section in ("results", "physical_exam", "review_of_systems") and not trusts_findings:
                 continue
-            says_more = own < set(other.link.rewritten.split()) and code[0] == problem.code[0] and is_vague(title)
+            is_kin = code[0] == problem.code[0] or claim.is_in("injury", code) and claim.is_in("injury", problem.code)
+            says_more = own < set(other.link.rewritten.split()) and is_kin and is_vague(title)
             if says_more or _is_vaguer(claim, problem.code, code) and not is_symptom:
                 yield code
 
@@ -124,12 +123,14 @@ def _choose_fullest(claim: Claim, problem: Problem) -> None:
     stated = claim.stems_in(*problem.statement, without=_of_others(claim, problem, problem.statement))
     linked = frozenset().union(*map(claim.titles.meanings, WORD.findall(problem.words.lower())))
     nearby: dict[str, Place] = {}
-    for place in () if claim.is_in("symptom", code) else _places_about(claim, problem):
+    for place in () if claim.is_in("symptom", code) else places_about(claim, problem):
         nearby = dict.fromkeys(claim.stems_in(*place, without=_of_others(claim, problem, place)), place) | nearby
     found = claim.titles.fullest(code, stated | linked & details_of(claim.title(code)), nearby.keys())
     # The linker has weighed the problem's own words already.
     if found is not None and not (is_sure and found[1] <= linked) and claim.fits_patient(found[0]):
-        problem.evidence += [problem.statement if stem in stated else nearby[stem] for stem in found[1]]
+        for stem in found[1]:
+            words = WORD.finditer(claim.note.text, *(problem.statement if stem in stated else nearby[stem]))
+            problem.evidence += [word.span() for word in words if stem in claim.titles.meanings(word[0].lower())][:1]
         problem.marks.add("specified")
         claim.recode(problem, found[0], "I.B.2")
 
@@ -145,23 +146,6 @@ def _of_others(claim: Claim, problem: Problem, place: Place) -> list[CodedSpan]:
 
     spans = claim.note.spans_in(*place)
     return [span for span in spans if span not in problem.spans and (not span.is_affirmed or is_other(span))]
-
-
-def _places_about(claim: Claim, problem: Problem) -> Iterator[Place]:
-    """The words around each other use of the problem's head word, and the title of an operation or a test."""
-    note, title = claim.note, claim.title(problem.code)
-    heads = {
-        stem
-        for word in WORD.findall((problem.words or title).lower())
-        if not sites_of(word) and word not in words("qualifier")
-        for stem in stems([word])
-        if stem in details_of(title) or len(word) > 5
-    }
-    if claim.is_in("neoplasm", problem.code) and len(claim.problems) < _MOST_KIN:
-        heads |= stems(words("growth"))
-    yield from note.around(heads)[:_MOST_PLACES]
-    if note.kind in ("operative", "imaging"):
-        yield from ((each.start, min(each.end, each.start + _TITLE)) for each in note.titles)
 
 
 def _keep_most_specific(claim: Claim) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
+from ..context.assertion import assess
 from ..context.reading import Reading, Section
 from ..context.sections import DIAGNOSES
 from ..link import Link
@@ -16,11 +17,13 @@ from .result import Place
 from .titles import stem_of
 
 SETTINGS = OUTPATIENT, INPATIENT = "outpatient", "inpatient"
+AFFIRMED = ("present", "historical")
 ASSESSMENTS = DIAGNOSES | {"assessment", "impression"}
 REASONS = frozenset(["chief_complaint", "indication", "procedure", "preoperative_diagnosis", "admission_diagnosis"])
-# What stands here is about somebody else, or has not happened.
-NOT_THE_PATIENTS = frozenset(["family_history", "differential_diagnosis", "instructions"])
-_NO_DETAILS = NOT_THE_PATIENTS | {"past_surgical_history", "allergies", "medications", "review_of_systems", "plan"}
+_NO_DETAILS = frozenset(
+    ["family_history", "differential_diagnosis", "instructions", "past_surgical_history"]
+    + ["allergies", "medications", "review_of_systems", "plan"]
+)
 # These bound the search around a word, so that time stays linear in a long note.
 _MOST_USES, _WINDOW = 12, 7
 _OF_A_VISIT = frozenset(["chief_complaint", "review_of_systems", "past_medical_history", "assessment"])
@@ -49,7 +52,12 @@ class CodedSpan:
 
     @property
     def is_affirmed(self) -> bool:
-        return self.assertion in ("present", "historical")
+        return self.assertion in AFFIRMED
+
+    @property
+    def is_reviewed(self) -> bool:
+        """A reviewer's answer and a typed code are certain, and no detail from elsewhere overrules them."""
+        return self.link.confidence == 1
 
 
 class Note:
@@ -65,6 +73,7 @@ class Note:
         self._hits = find_phrases(self._words)
         # A title may be a heading, and so no sentence.
         self._title = find_phrases([list(WORD.finditer(self.text, 0, _TITLE))])
+        self._affirmed: dict[str, set[Place]] = {}
         self.section_kinds = {section.kind for section in reading.sections}
         self.kind = self._guess_kind()
         self.setting = setting or self._guess_setting()
@@ -102,7 +111,11 @@ class Note:
 
     def is_affirmed(self, hit: Hit) -> bool:
         """True for what is said of the patient, and neither denied nor doubted."""
-        return self.assertion_at(hit.start, hit.end) in ("present", "historical")
+        if hit.topic not in self._affirmed:
+            places = [each[:2] for each in self.hits(hit.topic)]
+            assessed = zip(places, assess(self.reading, places), strict=True)
+            self._affirmed[hit.topic] = {place for place, each in assessed if each.assertion in AFFIRMED}
+        return hit[:2] in self._affirmed[hit.topic] and self.sentences[hit.sentence].section != "instructions"
 
     def put_span(self, span: CodedSpan, instead_of: Sequence[CodedSpan]) -> None:
         for each in instead_of:
@@ -114,12 +127,15 @@ class Note:
         self._span_starts.insert(at, span.start)
 
     def around(self, heads: Set[str]) -> list[Place]:
-        """The few words around each affirmed word that has one of some stems."""
+        """The few words around each word that has one of some stems, unless a denial or a doubt leads up to it."""
         places = []
         for number, at in sorted({each for stem in heads for each in self._by_stem.get(stem, [])[:_MOST_USES]}):
             words = self._words[number]
-            if self.assertion_at(*words[at].span()) == "present":
-                places.append((words[max(at - _WINDOW, 0)].start(), words[min(at + _WINDOW, len(words) - 1)].end()))
+            start, end = words[max(at - _WINDOW, 0)].start(), words[min(at + _WINDOW, len(words) - 1)].end()
+            span = self.spans_in(start, words[at].end())[-1:]
+            is_denied = span and span[0].end > words[at].start() and not span[0].is_affirmed
+            if not is_denied and not any(self.hits(cue, start, words[at].start()) for cue in ("denial", "hedge")):
+                places.append((start, end))
         return places
 
     @cached_property
@@ -137,18 +153,6 @@ class Note:
         sections = self.reading.sections
         named = [each for each in sections[1:] if each.kind in ("procedure", "preoperative_diagnosis")]
         return sections[:1] + named[:_MOST_USES]
-
-    def assertion_at(self, start: int, end: int) -> str:
-        sentence = self.sentences[self.sentence_at(start)]
-        if sentence.section in NOT_THE_PATIENTS:
-            return "hypothetical"
-        before = self.text[sentence.start : start].lower()
-        if re.search(
-            r"\b(no|not|denies|never|without|negative|declin\w+|if|risks?|mother|father|dad|mom|will|consider)\b",
-            before[-50:],
-        ):
-            return "negated"
-        return "present"
 
     def is_reason(self, offset: int) -> bool:
         """True where a note says why the patient came."""

@@ -28,6 +28,7 @@ class Hit(NamedTuple):
     # The row that matched, and its place in its table.
     row: Row
     number: int
+    topic: str
 
 
 class _Step(NamedTuple):
@@ -55,7 +56,7 @@ def find_phrases(sentences: Iterable[Sequence[re.Match[str]]]) -> dict[str, list
             for steps, topic, row, number in phrases:
                 last = _match(steps, 1, words, at + 1) if len(steps) > 1 else at + 1
                 if last:
-                    hits[topic].append(Hit(matches[at].start(), matches[last - 1].end(), sentence, row, number))
+                    hits[topic].append(Hit(matches[at].start(), matches[last - 1].end(), sentence, row, number, topic))
     return hits
 
 

@@ -12,6 +12,7 @@ from .claim import Claim, Linking, Problem, Standing
 from .note import INPATIENT
 from .phrases import WORD, Hit
 from .result import Place
+from .sides import places_about, side_before
 from .tables import codes, rows_for, words
 
 _NO_SITE = r"unspecified (?:site|joint|body region|part of limb)|site unspecified"
@@ -68,14 +69,26 @@ def _rewordings(claim: Claim, problem: Problem, is_first: bool) -> Iterator[_Rew
     if note.kind == "pathology" and problem.standing is Standing.STATED and (heading := _specimen(claim, problem)):
         site = (each for each in WORD.findall(note.text[slice(*heading)].lower()) if each not in words("specimen"))
         yield _Rewording(f"{wording} of {' '.join(site)}", [*evidence, heading], _Adds.SPECIMEN)
-    if claim.is_in("has_site", problem.code) and _LACKS_SITE.search(claim.title(problem.code)):
-        sites = note.hits("sites", *problem.statement)
-        for hit in (sites or [hit for hit in note.hits("sites") if is_first and note.is_reason(hit.start)])[:1]:
-            yield _Rewording(f"{wording} of {note.text[hit.start : hit.end]}", [*evidence, hit[:2]], _Adds.SITE)
+    is_bite = claim.is_in("bite", problem.code)
+    if is_bite or claim.is_in("has_site", problem.code) and _LACKS_SITE.search(claim.title(problem.code)):
+        for hit in _sites(claim, problem, is_first)[:1]:
+            side = side_before(note, hit)
+            site = " ".join(filter(None, [side and side[1], note.text[hit.start : hit.end]]))
+            place = side.start() if side else hit.start, hit.end
+            yield _Rewording(f"{wording} of {site}", [*evidence, place], _Adds.SITE)
     if modifiers:
         yield _Rewording(wording, evidence, _Adds.DETAIL)
     if "sex" in link.defaulted and note.sex or not claim.fits_patient(problem.code):
         yield _Rewording(problem.words, [], _Adds.NOTHING)
+
+
+def _sites(claim: Claim, problem: Problem, is_first: bool) -> list[Hit]:
+    """The part of the body in its statement, or the one part that stands near its other mentions or in the complaint."""
+    note = claim.note
+    near = [hit for place in places_about(claim, problem, titles=False) for hit in note.hits("sites", *place)]
+    reason = [hit for hit in note.hits("sites") if note.is_reason(hit.start)] if is_first else []
+    groups = (note.hits("sites", *problem.statement)[:1], reason[:1], near)
+    return next((hits for hits in groups if len({hit.row["site"] for hit in hits}) == 1), [])
 
 
 def _modifiers(claim: Claim, problem: Problem, link: Link) -> list[Hit]:
@@ -94,12 +107,14 @@ def _modifiers(claim: Claim, problem: Problem, link: Link) -> list[Hit]:
 def _is_about(claim: Claim, hit: Hit, problem: Problem) -> bool:
     """True in the problem's own statement, and in a sentence about it that names no other condition."""
     spans = claim.note.spans_in(*claim.note.sentence_place(hit.sentence))
-    if any(span.start <= hit.start < span.end and str(span.link.code)[:3] == problem.code[:3] for span in spans):
+    own = [span for span in spans if str(span.link.code)[:3] == problem.code[:3] and span.is_affirmed]
+    others = [span for span in spans if span not in own]
+    if any(span.start <= hit.start < span.end for span in own):
         return True
-    others = [span for span in spans if str(span.link.code)[:3] != problem.code[:3] and span.start != hit.start]
     if problem.statement[0] <= hit.start < problem.statement[1]:
-        return not any(problem.spans[0].start < span.start <= hit.start for span in others)
-    return not others and (problem.passage[0] <= hit.start < problem.passage[1] or bool(spans) and spans[0].is_affirmed)
+        return not any(problem.spans[0].start < span.start < hit.start for span in others)
+    is_alone = all(span.start <= hit.start and hit.end >= span.end for span in others)
+    return is_alone and (problem.passage[0] <= hit.start < problem.passage[1] or bool(own))
 
 
 def _specimen(claim: Claim, problem: Problem) -> Place | None:
@@ -118,5 +133,6 @@ def _is_better(claim: Claim, before: str, code: str, link: Link, adds: _Adds) ->
     if adds is _Adds.DETAIL:
         return code[:3] == before[:3] or code[:2] == before[:2] and link.confidence >= _ANSWERED
     if adds is _Adds.SITE:
-        return code[0] == before[0] and not re.search(_NO_SITE, claim.title(code))
+        is_kin = code[0] == before[0] or claim.is_in("injury", code) and before[0] in "TW"
+        return is_kin and not re.search(_NO_SITE, claim.title(code))
     return adds is _Adds.NOTHING or link.confidence >= _ANSWERED or code[0] == before[0]

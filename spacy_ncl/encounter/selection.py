@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from .claim import Claim, Problem, Standing
+from .claim import AFTER_STATEMENTS, Claim, Problem, Standing
 from .note import ASSESSMENTS, INPATIENT, REASONS, CodedSpan
 from .phrases import WORD
 from .statements import Statement
@@ -29,12 +29,12 @@ _BY_SECTION = {
 _NARRATIVE = (None, "history_of_present_illness", "hospital_course", "medical_decision_making", "plan", "other")
 _MOST_COMPLAINTS = 3
 _NEAR = 30
-# Beyond the rank of any statement.
-_AFTER_STATEMENTS = 20
+_ANSWERED = 0.5
 
 
 def select_problems(claim: Claim, statements: Sequence[Statement]) -> None:
     note = claim.note
+    claim.ranks = {note.section_at(each.start): each.rank for each in statements}
     has_list = any(
         each.is_terse and any(span.link.code for span in note.spans_in(each.start, each.end)) for each in statements
     )
@@ -76,7 +76,7 @@ def problem_of(
     return Problem(
         code=span.link.code,
         standing=standing,
-        position=(statement.rank if statement else _AFTER_STATEMENTS + standing, span.start),
+        position=claim.position_of(span.start, standing),
         confidence=span.link.confidence,
         spans=[span],
         evidence=[(span.start, span.end)],
@@ -163,11 +163,15 @@ def _select_without_assessment(claim: Claim) -> None:
     for span in narrated:
         signs = _signs_of_assessment(claim, span) | ({"repeated"} if counts[span.link.code] > 1 else set())
         is_wanted = not reasons and note.is_reason(span.start) if has_assessment else signs or not reasons
-        if is_wanted and (not claim.is_in("symptom", str(span.link.code)) or "topic" in signs):
+        if (
+            is_wanted
+            and span.link.confidence >= _ANSWERED
+            and (not claim.is_in("symptom", str(span.link.code)) or "topic" in signs)
+        ):
             problem = claim.add(problem_of(claim, span, Standing.NARRATED))
             problem.marks |= signs
             if signs & {"topic", "concluded", "alone"}:
-                problem.position = min(problem.position, (_AFTER_STATEMENTS, span.start))
+                problem.position = min(problem.position, (AFTER_STATEMENTS, span.start))
     opening = [span for span in narrated if span.sentence == narrated[0].sentence]
     for span in (reasons or opening)[:_MOST_COMPLAINTS]:
         claim.add(problem_of(claim, span, Standing.REASON))
@@ -206,9 +210,11 @@ def _select_complaints_behind_doubts(claim: Claim, statements: Sequence[Statemen
         spans = note.spans_in(statement.start, statement.end)
         if not spans or not statement.is_terse or spans[0].assertion != "uncertain" or not spans[0].link.code:
             continue
-        for span in [*complaints[:10], *_current(claim, note.spans_in(*statement.passage))]:
-            rows = rows_for("symptoms", "symptoms", str(span.link.code))
-            if any(codes(row["part_of"])[spans[0].link.code] for row in rows):
-                problem = problem_of(claim, span, Standing.REASON)
-                problem.position = statement.rank, statement.start
-                claim.add(problem).rules.append("IV.H")
+        doubted = spans[0].link.code
+        stated = [*complaints[:_MOST_COMPLAINTS], *_current(claim, note.spans_in(*statement.passage))]
+        rows = [(span, row) for span in stated for row in rows_for("symptoms", "symptoms", str(span.link.code))]
+        explained = [span for span, row in rows if codes(row["part_of"])[doubted]]
+        for span in explained or complaints[:1] * (statement is statements[0]):
+            problem = problem_of(claim, span, Standing.REASON, rule="IV.H")
+            problem.position = statement.rank, statement.start
+            claim.add(problem)

@@ -1,4 +1,4 @@
-"""The side of each problem, from wherever the note gives one to that part of the body (I.B.13)."""
+"""Where in the body each problem is: its side, from wherever the note gives one to that part (I.B.13)."""
 
 import re
 from collections import Counter, defaultdict
@@ -8,9 +8,10 @@ from typing import NamedTuple
 from ..text.cues import Side
 from .claim import Claim, Problem, Standing
 from .note import ASSESSMENTS, Note
-from .phrases import WORD
+from .phrases import WORD, Hit
 from .result import Place
 from .tables import table, words
+from .titles import details_of, stem_of, stems
 
 _SIDE = r"(left|right|bilateral(?:ly)?|both|bilat|[lr]t|(?-i:[LR]))"
 _BETWEEN = r"(?:[\s-]+(?!(?:and|or|with|to|from|hand\w*|side\w*)\b)\w+){0,3}?"
@@ -18,7 +19,7 @@ _BEFORE = re.compile(rf"(?<![\w/]){_SIDE}{_BETWEEN}[\s-]+$", re.I)
 _AFTER = re.compile(rf"\w*(?:\s+\w+)?,?\s+(?:on\s+the\s+)?{_SIDE}\s*(?:[.,;)]|$)", re.I)
 _NO_SIDE = r"[\s-]+(?:hand[\s-]?(?:ed|dom)|lateral\s+dec|heart|greater|more|>)"
 _ANY = re.compile(rf"(?<![\w/]){_SIDE}(?![\w/]|{_NO_SIDE})", re.I)
-_TITLE, _REACH = 200, 45
+_TITLE, _REACH, _MOST_PLACES = 200, 45, 8
 
 
 class _Stated(NamedTuple):
@@ -26,6 +27,24 @@ class _Stated(NamedTuple):
     place: Place
     # Whether it stands in the reason for the visit or in the diagnoses.
     is_telling: bool = True
+
+
+def places_about(claim: Claim, problem: Problem, *, titles: bool = True) -> list[Place]:
+    """The words around each use of the problem's head word, and the title of an operation or a test."""
+    note, title = claim.note, claim.title(problem.code)
+    named = [word for word in WORD.findall((problem.words or title).lower()) if word not in words("qualifier")]
+    named = [word for word in named if not sites_of(word)] or named
+    heads = stems(word for word in named if stem_of(word) in details_of(title) or len(word) > 5)
+    if claim.is_in("neoplasm", problem.code):
+        heads |= stems(words("growth"))
+    places = note.around(heads)[:_MOST_PLACES]
+    if titles and note.kind in ("operative", "imaging"):
+        places += [(each.start, min(each.end, each.start + _TITLE)) for each in note.titles]
+    return places
+
+
+def side_before(note: Note, site: Hit) -> re.Match[str] | None:
+    return _BEFORE.search(note.text, max(note.sentences[site.sentence].start, site.start - _REACH), site.start)
 
 
 def choose_sides(claim: Claim) -> None:
@@ -59,6 +78,8 @@ def _choose_side(claim: Claim, problem: Problem, sides: "_Sides") -> None:
         found = [_Stated(Side.BILATERAL, problem.evidence[0])]
     sites = sites_of(f"{problem.link.rewritten if problem.link else ''} {name} {claim.title(problem.code)}")
     found = found or next(filter(None, map(sides.of_site, sites)), [])
+    if len(found) != 1:
+        found = sides.beside(places_about(claim, problem, titles=False), problem, sites) or found
     if len(found) != 1 and note.kind in ("operative", "imaging"):
         # An operation or a test is on one side, whichever part its title names.
         found = sides.within(*((each.start, min(each.end, each.start + _TITLE)) for each in note.titles)) or found
@@ -89,6 +110,18 @@ class _Sides:
         found = [_Stated(_side(each[1]), each.span()) for at in places for each in _ANY.finditer(self._note.text, *at)]
         return found[:1] if len({each.side for each in found}) == 1 else []
 
+    def beside(self, places: list[Place], problem: Problem, sites: tuple[str, ...]) -> list[_Stated]:
+        """The one side that stands near a problem's words, leaving out those of other mentions and other parts."""
+        note, found = self._note, []
+        for start, end in places:
+            others = [each for each in note.spans_in(start, end) if str(each.link.code)[:3] != problem.code[:3]]
+            for match in _ANY.finditer(note.text, start, end):
+                parts = {hit.row["site"] for hit in note.hits("sites", match.end(), min(end, match.end() + 20))}
+                is_taken = any(each.start - 2 <= match.end() <= each.end for each in others)
+                if not is_taken and (not parts or not sites or not parts.isdisjoint(sites)):
+                    found.append(_Stated(_side(match[1]), match.span()))
+        return found[:1] if len({each.side for each in found}) == 1 else []
+
     def _of_site(self, site: str) -> list[_Stated]:
         """One side where the reason for the visit gives it, or the note mostly does. Several where they disagree."""
         stated = self._by_site.get(site, [])
@@ -104,8 +137,7 @@ class _Sides:
             sentence = note.sentences[hit.sentence]
             if sentence.section in ("past_surgical_history", "family_history"):
                 continue
-            match = _BEFORE.search(note.text, max(sentence.start, hit.start - _REACH), hit.start)
-            match = match or _AFTER.match(note.text, hit.start, sentence.end)
+            match = side_before(note, hit) or _AFTER.match(note.text, hit.start, sentence.end)
             if match and not note.hits_beside("normal", hit.sentence):
                 side, is_telling = _side(match[1]), note.is_reason(hit.start) or sentence.section in ASSESSMENTS
                 # Examinations look at both sides as a matter of course.

@@ -156,7 +156,12 @@ def _name_end(note: Note, start: int, end: int) -> int:
 def _is_terse(note: Note, start: int, end: int, *, is_marked: bool) -> bool:
     spans = note.spans_in(start, end)
     lead = spans[0].start if spans else end
-    clause = note.text.find(",", spans[0].end, end) if spans and not is_marked else lead
+    # In a list without markers, a verb soon after the names shows a sentence: "Rash and nausea were discussed".
+    clause = lead
+    for span in () if is_marked else spans:
+        clause = note.text.find(",", span.end, end)
+        if clause < 0 or not note.spans_in(clause, clause + 3):
+            break
     if (
         note.hits("prose", start, end if clause < 0 else clause)
         or note.hits("addressed", start, start + 1)

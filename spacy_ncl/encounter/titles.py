@@ -79,7 +79,7 @@ class Titles:
         best = [each for each in fitting if each[0] == max(rank for rank, _, _ in fitting)]
         if len({gained for _, gained, _ in best}) != 1:
             return None
-        _, gained, other = max(best, key=lambda each: self._ontology._titles[each[2]].endswith("unspecified"))
+        _, gained, other = max(best, key=lambda each: "nspecified" in self._ontology._titles[each[2]])
         form = self._form(other, self.side_of(code))
         return self._spell(other if form == MISSING else form, code), gained
 
@@ -94,6 +94,12 @@ class Titles:
     def with_side(self, code: str, side: Side) -> list[str]:
         """Both sides' codes where there is no bilateral one (I.B.13)."""
         row = self._row(code)
+        if side is Side.BILATERAL and self._form(row, side) == MISSING:
+            # Some bilateral codes stand apart from their sides, as M17.0 does.
+            own = details_of(self._ontology._titles[self._form(row, Side.RIGHT)]) - stems(["unilateral"])
+            for other in self._category(code[:3]):
+                if other.details == own and "ilateral" in self._ontology._titles[other.row].replace("Unilateral", ""):
+                    return [self._spell(other.row, code)]
         sides = (Side.RIGHT, Side.LEFT) if self._form(row, side) == MISSING else (side,)
         return [self._spell(form, code) for each in sides if (form := self._form(row, each)) != MISSING]
 

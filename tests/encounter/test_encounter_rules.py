@@ -125,6 +125,6 @@ def test_the_tables_name_real_codes(release):
         "sites": ["metastasis"],
     }
     codes = [row[column] for name, names in columns.items() for row in table(name) for column in names]
-    codes += [(row["effect"] + "5").ljust(7, "X") + "A" for row in table("drugs")]
+    codes += [(row["effect"] + "1").ljust(7, "X") + "A" for row in table("drugs")]
     codes += [row["code"] + "A" * (row["kind"] == "mechanism") for row in table("external_causes")]
     assert [code for code in codes if code and not set(code) & set("_?") and code not in ontology] == []

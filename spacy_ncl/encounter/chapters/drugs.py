@@ -67,8 +67,10 @@ def _code_adverse_effects(claim: Claim) -> None:
             or note.hits("underdosing", *problem.statement)
         ):
             continue
-        for drug in note.affirmed("drugs", *problem.statement):
-            if _is_cause(note, drug, problem) and not codes("T36-T50 F11-F19")[problem.code]:
+        for drug in note.hits("drugs", *problem.statement):
+            if (_is_cause(note, drug, problem) or "rug" in claim.title(problem.code)) and not codes("T36-T50 F11-F19")[
+                problem.code
+            ]:
                 for row in rows_for("drug_induced", "codes", problem.code):
                     if drug.row["effect"].startswith(row["effect"]):
                         problem = claim.recode(problem, row["induced"], "I.C.19.e.5.a")

@@ -26,6 +26,8 @@ def apply(claim: Claim) -> None:
     _keep_one_primary_for_a_site(claim)
     for problem in claim.find(codes("C50 D05"))[:1]:
         _add_receptors(claim, problem)
+    if claim.note.kind == "pathology":
+        cancers[0].leads = True
     for anemia in claim.find(codes("D63.0")):
         claim.put_after(anemia, cancers[0], "I.C.2.c.1")
 

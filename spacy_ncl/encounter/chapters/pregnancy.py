@@ -13,7 +13,7 @@ _WEEKS = re.compile(
     re.I,
 )
 _NOT_GESTATION = re.compile(r"\b(?:in|for|rtc|return|every|x|past|last|within|q|next|until|to|repeat)\s*$", re.I)
-_PHASE = re.compile(r"trimester|childbirth|puerperium")
+_PHASE = re.compile(r"trimester|childbirth|puerperium|(?:in|complicating) pregnancy")
 _PAST = ("past_medical_history", "past_surgical_history", "family_history", "social_history", "review_of_systems")
 
 
@@ -40,7 +40,14 @@ def apply(claim: Claim) -> None:
             claim.drop(problem, "The pregnancy has ended, or is not viable.", "I.C.21.c.11")
         return
     births = [hit for hit in note.affirmed("delivery") if note.sentences[hit.sentence].section not in _PAST]
-    births = births if note.kind != "visit" or note.hits("delivery_note") else []
+    births = (
+        births
+        if note.kind != "visit"
+        or note.hits("delivery_note")
+        or "history_of_present_illness" not in note.section_kinds
+        and note.says("delivered")
+        else []
+    )
     trimester = "" if weeks is None else "first" if weeks[0] < 14 else "second" if weeks[0] < 28 else "third"
     _add_previous_cesarean(claim)
     for problem in claim:
@@ -111,7 +118,7 @@ def _weeks(claim: Claim) -> tuple[int, Place] | None:
 
 def _move_to_chapter_15(claim: Claim, problem: Problem, trimester: str, is_birth: bool) -> None:
     if group("obstetric")[problem.code]:
-        if _PHASE.search(claim.title(problem.code)) or "in pregnancy" in claim.title(problem.code):
+        if _PHASE.search(claim.title(problem.code)):
             claim.recode(problem, _in_phase(claim, problem.code, trimester, is_birth), "I.C.15.a.3")
         return
     for row in rows_for("pregnancy", "codes", problem.code)[:1]:
@@ -128,7 +135,7 @@ def _move_to_chapter_15(claim: Claim, problem: Problem, trimester: str, is_birth
 def _in_phase(claim: Claim, code: str, trimester: str, is_birth: bool) -> str:
     """The form of a code for the trimester, or for childbirth where it has one."""
     ontology = claim.ontology
-    ancestors = [each for each in ontology[code].ancestors if "-" not in each and each[0] == "O"]
+    ancestors = [each for each in ontology[code].ancestors if "-" not in each and each[0] == code[0]]
 
     def subject(each: str) -> set[str]:
         title = re.sub(
@@ -155,13 +162,12 @@ def _code_normal_pregnancy(claim: Claim, states: list[Problem], trimester: str, 
             "Z34.0" if note.hits("first_pregnancy") else "Z34.8" if note.hits("gravida") else "Z34.9",
             "I.C.15.b.1",
         )
+    code = code if is_birth else _in_phase(claim, code + "0", trimester, False)
     others = [each for each in states if not each.code.startswith("Z3A")]
-    cues = note.hits("pregnant")
-    lead = (
-        claim.derive(code, rule, states[0], stated=trimester)
-        if states
-        else claim.add_phrase(claim.billable(code, trimester) or code, rule, cues[0], Standing.ASSESSED)
-    )
+    if states:
+        lead = claim.derive(code, rule, states[0])
+    else:
+        lead = claim.add_phrase(code, rule, note.hits("pregnant")[0], Standing.ASSESSED)
     if lead is not None:
         lead.leads = True
         for problem in others:

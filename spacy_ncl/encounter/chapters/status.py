@@ -5,7 +5,7 @@ from bisect import bisect_right
 
 from ...text.cues import History
 from ..claim import Claim, Standing
-from ..note import CodedSpan
+from ..note import INPATIENT, CodedSpan
 from ..selection import problem_of
 from ..tables import codes, group, rows_for
 
@@ -50,6 +50,7 @@ def apply(claim: Claim) -> None:
 def _is_listed(claim: Claim, span: CodedSpan) -> bool:
     # "Smoking" alone does not say who smokes or when. The table of circumstances has the phrases that do.
     is_listed = span.section in _LISTS or span.assertion == "historical" or claim.note.is_reason(span.start)
+    is_listed = is_listed or span.section == "history_of_present_illness" and claim.note.setting == INPATIENT
     return is_listed and not codes("F17")[str(span.link.code)]
 
 

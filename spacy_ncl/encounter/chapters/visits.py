@@ -34,6 +34,9 @@ def add_circumstances(claim: Claim) -> None:
 def apply(claim: Claim) -> None:
     _code_aftercare(claim)
     first = min(claim, key=lambda each: each.position, default=None)
+    for exam in claim.find(codes("Z00.0")):
+        for gynecological in claim.find(codes("Z01.41")):
+            claim.merge(exam, gynecological, "I.C.21.c.12")
     for problem in claim.find(group("purpose")):
         problem.leads |= problem is first or any(claim.note.is_reason(start) for start, _ in problem.evidence)
         if group("routine_exam")[problem.code] and problem.leads:
@@ -95,11 +98,15 @@ def _code_aftercare(claim: Claim) -> None:
     cue = next((hit for hit in cues if hit in named or is_open and note.is_reason(hit.start)), None)
     if cue is None:
         return
-    treated = [*claim.find(codes("Z96.6"), listed=True), *problems[:1]]
+    place = note.sentence_place(cue.sentence)
+    beside = [each for each in problems if any(place[0] <= start < place[1] for start, _ in each.evidence)]
+    treated = [*claim.find(codes("Z96.6"), listed=True), *(beside or problems[:1])]
     rows = [row for each in treated for row in rows_for("aftercare", "codes", each.code)]
     aftercare = claim.add_phrase(rows[0]["aftercare"] if rows else "Z48.89", "I.C.21.c.7", cue, Standing.ASSESSED)
     for problem in treated if aftercare else ():
-        if group("supplementary")[problem.code]:
+        if aftercare and problem.code == "Z48.89":
+            claim.merge(problem, aftercare, "I.C.21.c.7")
+        elif group("supplementary")[problem.code]:
             problem.standing = Standing.ASSESSED
             claim.put_after(problem, aftercare, "I.C.21.c.7")
         elif not any(group(name)[problem.code] for name in ("malignancy", "lasting", "symptom")):
