@@ -11,7 +11,9 @@ BIN := .venv/bin
 	touch $@
 
 demo: .venv/.installed
-	$(BIN)/spacy-ncl link "ckd 5" "chr iron deficiency anemia" "dm 1 with neuropaty" "L ankle sprain" \
+	@$(BIN)/python docs/examples/code_note.py docs/example_note.txt
+	@printf '\nSINGLE WORDINGS\n'
+	@$(BIN)/spacy-ncl link "ckd 5" "chr iron deficiency anemia" "dm 1 with neuropaty" "L ankle sprain" \
 		"hx of breast cancer" "Alzheimer's" "metformin 500 mg"
 
 test: .venv/.installed

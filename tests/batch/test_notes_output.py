@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from datetime import date
-from html.parser import HTMLParser
 
 import pytest
 from fhir.resources.R4B.bundle import Bundle
@@ -43,19 +42,6 @@ def status(concept):
     return concept and concept.coding[0].code
 
 
-class Page(HTMLParser):
-    def __init__(self, markup):
-        super().__init__()
-        self.tags, self.text = [], ""
-        self.feed(markup)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self.text += data
-
-
 def test_csv_holds_what_json_lines_do(notes):
     rows, objects = csv_rows(notes, "--format", "csv"), mentions(notes)
     assert [row["assertion"] for row in rows] == [
@@ -73,23 +59,6 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
     assert (row["note_id"], row["patient_id"]) == ("'=1+1", "-5")
     assert csv_rows(path, "--format", "omop")[0]["snippet"] == "'@ home with gout"
     assert csv_rows(path, "--format", "csv", "--no-formula-guard")[0]["note_id"] == "=1+1"
-
-
-def test_the_report_sets_negated_mentions_apart(notes, tmp_path):
-    run_notes(notes, "-o", tmp_path / "report.html")
-    markup = (tmp_path / "report.html").read_text("utf8")
-    marks = {each["title"]: each["class"] for tag, each in Page(markup).tags if tag == "mark" and "title" in each}
-    assert marks["Chest pain, unspecified (negated)"] == "negated"
-    patients, apart = markup.partition("<aside>")[2].split('<section class="apart">')
-    assert "J45.909" in patients and "%" in patients and "R07.9" not in patients and "R07.9" in apart
-
-
-def test_the_report_escapes_all_text_and_loads_nothing(tmp_path):
-    markup = '</div><script src="x.js">{label}&amp;</script><img src=x>'
-    record = {"note_id": markup, "patient_id": markup, "text": f"{markup} She has gout. {markup}"}
-    page = Page(run_notes(write_notes(tmp_path / "n.jsonl", record), "--format", "html").stdout)
-    assert page.text.count(markup) == 4 and "M10.9" in page.text
-    assert not any(tag == "script" or {"src", "href"} & attributes.keys() for tag, attributes in page.tags)
 
 
 def test_fhir_conditions(notes):

@@ -127,8 +127,8 @@ def test_every_format_of_notes_names_each_notes_release(visits):
     assert [(each["codes"][0]["code"], each["release"]) for each in encounters] == [APRIL, FY2027]
     codings = (json.loads(line)["code"]["coding"][0] for line in output("fhir").splitlines())
     assert [(each["code"], each["version"]) for each in codings] == [APRIL, FY2027]
-    for (code, release), article in zip((APRIL, FY2027), output("html").split("<article>")[1:], strict=True):
-        assert f"<th>{code}</th>" in article and f"Release {release}" in article
+    for (code, release), article in zip((APRIL, FY2027), output("html").split("<article ")[1:], strict=True):
+        assert f'class="code">{code}<' in article and f"release {release}" in article
 
 
 def test_info_describes_the_release_of_a_date():
