@@ -28,6 +28,7 @@ from .options import (
     JsonOption,
     ModelOption,
     ReleaseOption,
+    RulesOption,
     SettingOption,
     SheetOption,
     open_note_pipeline,
@@ -62,6 +63,7 @@ def evaluate_notes(
     ] = None,
     as_json: JsonOption = False,
     setting: SettingOption = None,
+    rules: RulesOption = None,
     model: ModelOption = DEFAULT_MODEL,
     release: ReleaseOption = None,
     gpu_id: GpuOption = -1,
@@ -69,7 +71,7 @@ def evaluate_notes(
     """Measure the codes reported for whole notes against a coder's."""
     chosen = None if setting is None else read_setting(setting)
     writer = None if output is None else _open_writer(output, paths)
-    nlp = open_note_pipeline(model, gpu_id=gpu_id, release=release)
+    nlp = open_note_pipeline(model, gpu_id=gpu_id, rules=rules, release=release)
     linker: Any = nlp.get_pipe("ncl_linker")
     ontology = linker.ontology
     labelled = {input_name(path): _read(path, column, code_column, sheet, chosen, ontology) for path in paths}

@@ -29,6 +29,7 @@ from .options import (
     OutputOption,
     ReleaseOption,
     ReviewBelowOption,
+    RulesOption,
     ServiceDateOption,
     SettingOption,
     SheetOption,
@@ -101,6 +102,7 @@ def notes(
     date_column: DateColumnOption = None,
     date_of_service: ServiceDateOption = None,
     feedback: FeedbackOption = None,
+    rules: RulesOption = None,
     model: ModelOption = DEFAULT_MODEL,
     release: ReleaseOption = None,
     threshold: ThresholdOption = None,
@@ -119,7 +121,13 @@ def notes(
     if first is None:
         raise NclError("No note could be read, so nothing was written; check the input.")
     nlp = open_note_pipeline(
-        model, gpu_id=gpu_id, encounter=encounter, release=release, threshold=threshold, review_below=review_below
+        model,
+        gpu_id=gpu_id,
+        rules=rules,
+        encounter=encounter,
+        release=release,
+        threshold=threshold,
+        review_below=review_below,
     )
     linker: Any = nlp.get_pipe("ncl_linker")
     linker.use_feedback(feedback)

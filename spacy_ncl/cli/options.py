@@ -9,6 +9,7 @@ import typer
 from spacy.language import Language
 
 from ..batch.groups import GROUP_NAMES
+from ..context.rules import Rules
 from ..errors import NclError
 from ..feedback.attached import Feedback
 from ..feedback.pooling import PoolingRule
@@ -37,6 +38,10 @@ ReviewBelowOption = Annotated[
 SettingOption = Annotated[
     str | None,
     typer.Option(help="Code encounters as outpatient or inpatient. Default: auto, a guess for each note."),
+]
+RulesOption = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", readable=False, help="A folder of your own triggers, headings and relatives."),
 ]
 FeedbackOption = Annotated[
     Path | None, typer.Option(metavar="STORE", help="Pool uncertain links in this store, and follow its answers.")
@@ -96,23 +101,41 @@ def open_feedback(store: Path | None) -> Feedback | None:
     return None if store is None else Feedback(store, PoolingRule())
 
 
-def open_note_pipeline(model: str, *, gpu_id: int = -1, encounter: str | None = None, **settings: Any) -> Language:
+def open_note_pipeline(
+    model: str, *, gpu_id: int = -1, rules: Path | None = None, encounter: str | None = None, **settings: Any
+) -> Language:
     """`ncl_mentions`, the same linker set to link all that it finds, and `ncl_encounter` if given its setting."""
     use_gpu(gpu_id)
     config = _linker_config(model, settings) | {"spans_key": None, "ent_labels": None, "extension": DEFAULT_EXTENSION}
+    rules = rules or _saved_rules(model)
+    if rules:
+        # The component would read them only once the output had begun.
+        Rules.read(rules)
     nlp = spacy.blank("en")
-    nlp.add_pipe("ncl_mentions")
+    nlp.add_pipe("ncl_mentions", config={"rules": rules and str(rules)})
     nlp.add_pipe("ncl_linker", config=config)
     if encounter:
         nlp.add_pipe("ncl_encounter", config={"setting": encounter})
     return nlp
 
 
+def _saved_rules(model: str) -> Path | None:
+    """The user's rules, if the model is a saved pipeline that has any."""
+    pipeline = locate(model).parent
+    for name, component in _saved_components(pipeline).items():
+        if component.get("factory") == "ncl_mentions" and any((pipeline / name / "rules").glob("*.tsv")):
+            return pipeline / name / "rules"
+    return None
+
+
+def _saved_components(pipeline: Path) -> dict[str, Any]:
+    path = pipeline / "config.cfg"
+    return spacy.util.load_config(path, interpolate=True)["components"] if path.is_file() else {}
+
+
 def _linker_config(model: str, settings: dict[str, Any]) -> dict[str, Any]:
     folder = locate(model)
-    config: dict[str, Any] = {}
-    if (folder.parent / "config.cfg").is_file():
-        components = spacy.util.load_config(folder.parent / "config.cfg", interpolate=True)["components"]
-        config = {name: value for name, value in components.get(folder.name, {}).items() if name != "factory"}
+    saved = _saved_components(folder.parent).get(folder.name, {})
+    config = {name: value for name, value in saved.items() if name != "factory"}
     config |= {name: value for name, value in settings.items() if value is not None}
     return config | {"pretrained": str(folder.absolute())}

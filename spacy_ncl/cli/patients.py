@@ -26,6 +26,7 @@ from .options import (
     ModelOption,
     OutputOption,
     ReleaseOption,
+    RulesOption,
     SheetOption,
     TableFormatOption,
     open_linker,
@@ -53,6 +54,7 @@ def patients(
     output_format: TableFormatOption = None,
     sheet: SheetOption = None,
     formula_guard: FormulaGuardOption = True,
+    rules: RulesOption = None,
     model: ModelOption = DEFAULT_MODEL,
     release: ReleaseOption = None,
 ) -> None:
@@ -76,7 +78,7 @@ def patients(
             raise NclError("Ages and sexes are read beside codes, not notes; leave out --age-column and --sex-column.")
         fields = Fields() if are_text_files else Fields(column, None, id_column)
         # For an inpatient, the guidelines would report a probable diagnosis.
-        nlp = open_note_pipeline(model, encounter="outpatient", release=release)
+        nlp = open_note_pipeline(model, rules=rules, encounter="outpatient", release=release)
         remarks = _add_notes(cohort, files, fields, sheet, nlp)
     rows = ((Row(number, [each], number), cells) for number, (each, cells) in enumerate(cohort.rows(), 2))
     writer.write(rows, guard_formulas=formula_guard)

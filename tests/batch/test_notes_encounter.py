@@ -1,4 +1,5 @@
 import pytest
+import spacy
 from fhir.resources.R4B.condition import Condition
 from note_runs import json_lines, run_notes, write_notes
 
@@ -58,6 +59,22 @@ def test_icd9_says_once_which_steps_did_not_run(tmp_path):
     first, second = json_lines(result.stdout)
     assert codes_of(first["codes"])[0] == "274.9" and first["notice"] == second["notice"]
     assert result.stderr.count(first["notice"]) == 1
+
+
+def test_a_users_rules_come_from_the_flag_or_a_saved_pipeline(tmp_path):
+    path, rules = write_notes(tmp_path / "n.jsonl", "Assessment:\n1. Gout.\n2. Nix asthma."), tmp_path / "rules"
+    rules.mkdir()
+    (rules / "triggers.tsv").write_text("nix\tnegated\tlist\n")
+    nlp = spacy.blank("en")
+    nlp.add_pipe("ncl_mentions", config={"rules": str(rules)})
+    nlp.add_pipe("ncl_linker")
+    nlp.to_disk(tmp_path / "saved")
+    assert codes_of(encounters(path)[0]["codes"]) == ["M10.9", "J45.909"]
+    assert codes_of(encounters(path, "--rules", rules)[0]["codes"]) == ["M10.9"]
+    (rules / "triggers.tsv").write_text("# Ours\nnix\tdenied\tlist\n")
+    assert codes_of(encounters(path, "--model", tmp_path / "saved")[0]["codes"]) == ["M10.9"]
+    with pytest.raises(NclError, match=r"triggers\.tsv, line 2"):
+        run_notes(path, "--rules", rules)
 
 
 def test_fhir_marks_the_reported_codes_as_encounter_diagnoses(visit):

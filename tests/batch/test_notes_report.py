@@ -100,7 +100,8 @@ def test_the_filter_finds_what_is_reported_and_not_what_is_denied(page):
         ("i110", ["heart"]),
         ("mrn 34", ["lungs"]),
         ("9", []),
-        ("(", [MARKUP]),
+        ("(", []),
+        ("<img", [MARKUP]),
     ]:
         page.get_by_label("Filter notes").fill(words)
         assert shown(page, "#index b") == shown(page, ".note-id") == ids
