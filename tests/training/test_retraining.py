@@ -15,10 +15,13 @@ from conftest import ROOT, link_one, make_linker
 
 from spacy_ncl import NclError
 from spacy_ncl.candidates.vectors import LearnedVectors
+from spacy_ncl.comaid.scoring import ComAidScorer
 from spacy_ncl.linking.linker import Linker, Settings
 from spacy_ncl.model.bundle import CARD, Bundle, locate
+from spacy_ncl.text.cues import mark_negated
 from spacy_ncl.text.query import Batch
 from spacy_ncl.training.parts.check import check_held_out, check_memory, check_taught
+from spacy_ncl.training.parts.new_words import add_words
 from spacy_ncl.training.parts.rehearsal import Rehearsal, is_reserved, known_examples
 from spacy_ncl.training.parts.teaching import lesson_of, teach, teachable
 from spacy_ncl.training.parts.tuning import TuningSettings
@@ -88,6 +91,21 @@ def test_the_vectors_learn_and_not_only_the_index(base, retrained):
 
     assert found(base) < 0.2
     assert found(retrained.bundle) > 0.8
+
+
+def test_comaid_learns_the_answers_and_keeps_its_other_losses(base, retrained):
+    tuned = retrained.bundle
+    untuned = add_words(base, list(teachable(base, ANSWERS).values()))
+
+    def losses(bundle, examples):
+        queries = [bundle.vocabulary.encode(mark_negated(each.words)) for each in examples]
+        rows = bundle.families.rows[[[each.family] for each in examples]]
+        return bundle.stage(ComAidScorer).losses(queries, rows)[:, 0]
+
+    taught = [each for each in teachable(base, ANSWERS).values() if each.family >= 0]
+    assert (losses(tuned, taught) < losses(untuned, taught)).mean() > 0.9
+    unrehearsed = [each for each in known_examples(base) if is_reserved(each) and each.family >= 0][::20]
+    assert losses(tuned, unrehearsed).mean() == pytest.approx(losses(untuned, unrehearsed).mean(), rel=0.05)
 
 
 def test_other_wordings_keep_their_codes(retrained, linker):

@@ -1,7 +1,7 @@
 """Teaches a model labelled wordings, from nothing but the model itself. A lesson is one of them as an example."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from ...arrays import Arrays, pack_json, unpack_json
 from ...context.rules import built_in
@@ -14,6 +14,7 @@ from ...ontology.typed import find_typed_code
 from ...text.cues import drop_filler
 from ...text.normalise import BREAK
 from .corpus import NOT_A_DIAGNOSIS, TrainingExample
+from .fine_tuning import FineTuningSettings, fine_tune_comaid
 from .indexing import index_parts
 from .labelling import wording_key
 from .new_words import add_words
@@ -22,9 +23,10 @@ from .tuning import LabelledWords, Tuner, TuningSettings
 
 # A wording with its code, or with None where it is no diagnosis.
 Answer = tuple[str, str | None]
+_Vary = Callable[[TrainingExample], LabelledWords]
 
 MOST_WORDS = 40
-_SETTINGS = TuningSettings()
+_SETTINGS, _COMAID_SETTINGS = TuningSettings(), FineTuningSettings()
 _NEEDED_PARTS = ("vectors", "ranker", "comaid", "aliases")
 
 
@@ -84,19 +86,20 @@ def teach(base: Bundle, taught: Mapping[Answer, TrainingExample], seed: int) -> 
     if not lessons:
         return base
     known, grown = uncontradicted(base, lessons), add_words(base, lessons)
+    rehearsal, vary = Rehearsal(base, known, lessons, seed), _varying(base, [*known, *lessons], seed)
     parts = index_parts(grown, known, lessons) | {
-        "vectors": _tuned_vectors(base, grown, known, lessons, seed),
+        "vectors": _tuned_vectors(
+            Tuner(grown, lessons, len(base.vocabulary), _SETTINGS), lessons, rehearsal, vary, seed
+        ),
         "rules": _rules(base, taught),
     }
     # The base's figures were not measured on this model.
-    return grown.replace(parts, metrics=None, answers_taught=base.meta.get("answers_taught", 0) + len(lessons))
+    new = grown.replace(parts, metrics=None, answers_taught=base.meta.get("answers_taught", 0) + len(lessons))
+    return new.replace({"comaid": fine_tune_comaid(new, lessons, rehearsal, vary, seed, _COMAID_SETTINGS)})
 
 
-def _tuned_vectors(
-    base: Bundle, grown: Bundle, known: list[TrainingExample], lessons: list[TrainingExample], seed: int
-) -> Arrays:
-    rng, rehearsal = random.Random(seed), Rehearsal(base, known, lessons, seed)
-    augmenter = make_augmenter(base, [*known, *lessons], seed)
+def _varying(bundle: Bundle, examples: list[TrainingExample], seed: int) -> _Vary:
+    augmenter = make_augmenter(bundle, examples, seed)
 
     def vary(example: TrainingExample) -> LabelledWords:
         if example.family == NOT_A_DIAGNOSIS:
@@ -104,7 +107,13 @@ def _tuned_vectors(
         # Only everyday wordings are given causes and "history of".
         return augmenter.vary(example._replace(source="lexicon") if example.source == "labelled" else example)
 
-    tuner, steps = Tuner(grown, lessons, len(base.vocabulary), _SETTINGS), _SETTINGS.steps(len(lessons))
+    return vary
+
+
+def _tuned_vectors(
+    tuner: Tuner, lessons: list[TrainingExample], rehearsal: Rehearsal, vary: _Vary, seed: int
+) -> Arrays:
+    rng, steps = random.Random(seed), _SETTINGS.steps(len(lessons))
     for step in range(steps):
         samples, rehearsed = rng.choices(lessons, k=_SETTINGS.batch_size), rehearsal.draw(_SETTINGS.rehearsed)
         tuner.step(list(map(vary, samples)), list(map(vary, rehearsed)), step / steps)
