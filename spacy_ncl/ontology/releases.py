@@ -91,7 +91,7 @@ def read_package_table(path: Path, version: int) -> dict[str, Any]:
     raise NclError(f"{path} is missing, damaged or of another version; install spacy-ncl again.")
 
 
-def other_release(release: str) -> str:
+def _other_release(release: str) -> str:
     return BUNDLED_RELEASES[release == BUNDLED_RELEASES[0]]
 
 
@@ -100,9 +100,9 @@ def releases_of(ontology: Ontology) -> tuple[str, ...]:
     if ontology._is_custom or ontology.system != SYSTEM or ontology.release not in BUNDLED_RELEASES:
         return (ontology.release,)
     # A user's files may bear a bundled release's name and hold only some of its codes.
-    needed = [node.code for _, node in differences(ontology.release).nodes]
-    needed += differences(other_release(ontology.release)).counterparts.values()
-    return BUNDLED_RELEASES if all(code in ontology for code in needed) else (ontology.release,)
+    has_nodes = all(node.code in ontology._rows for _, node in differences(ontology.release).nodes)
+    counterparts = differences(_other_release(ontology.release)).counterparts.values()
+    return BUNDLED_RELEASES if has_nodes and all(code in ontology for code in counterparts) else (ontology.release,)
 
 
 def convert(ontology: Ontology, release: str) -> Ontology:

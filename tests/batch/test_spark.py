@@ -51,6 +51,12 @@ def test_two_executors_give_the_local_results(spark, linker):
     assert driver_and_executors == 3
 
 
+@pytest.mark.parametrize(("release", "code"), [("2026-04", "M72.2"), ("2027", "M67.A09")])
+def test_the_executors_code_in_the_release(spark, release, code):
+    (row,) = link_column(frame_of(spark, ["plantar fasciitis"]), "dx.text", release=release).collect()
+    assert (row.ncl_code, row.ncl_release) == (code, release)
+
+
 def test_a_column_of_nulls(spark, linker):
     assert sorted(map(tuple, link_column(frame_of(spark, [None] * 3), "dx.text").collect())) == expected(
         linker, [None] * 3
