@@ -58,7 +58,8 @@ def fine_tune_comaid(
 
     def inputs(examples: Sequence[TrainingExample]) -> Inputs | None:
         varied = (pair for pair in map(vary, examples) if pair[1] != NOT_A_DIAGNOSIS)
-        return objective.inputs([(" ".join(words), bundle.families.codes(family)) for words, family in varied])
+        found = objective.inputs([(" ".join(words), bundle.families.codes(family)) for words, family in varied])
+        return found and Inputs(*map(torch.as_tensor, found))
 
     with _seeded_numpy(seed):
         for step in range(steps):
