@@ -11,12 +11,12 @@ from ..arrays import replacing
 from ..errors import NclError
 from ..feedback.answers import reviewer_name
 from ..feedback.retrained import MODEL, REPORT
-from ..feedback.review.controller import MIN_ANSWERS, Controller
+from ..feedback.review.controller import MIN_ANSWERS, Controller, plain_linker
 from ..feedback.review.sheets import export_rows, import_answers, write_rows
 from ..feedback.store import Store
 from ..io.terminal import new_app
 from ..model.bundle import Bundle, locate
-from .options import DEFAULT_MODEL, ModelOption
+from .options import DEFAULT_MODEL, ModelOption, ReleaseOption
 
 StoreArgument = Annotated[Path, typer.Argument(metavar="STORE", help="The feedback store.")]
 MinAnswersOption = Annotated[int, typer.Option(min=0, help="The new answers that a retraining needs.")]
@@ -31,12 +31,13 @@ def export(
     pending: Annotated[bool, typer.Option("--pending", help="The wordings that need an answer instead.")] = False,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write a .csv or .tsv file.")] = None,
     model: ModelOption = DEFAULT_MODEL,
+    release: ReleaseOption = None,
 ) -> None:
-    """Print the answers that hold, as a table."""
+    """Print the answers that apply, as a table."""
     if output is not None and output.suffix.lower() not in _DELIMITERS:
         raise NclError(f"{output} is not a name for a table; end --output with .csv or .tsv.")
-    bundle = Bundle.read(locate(model))
-    rows = export_rows(open_store(store, bundle), bundle.ontology, pending=pending)
+    bundle = Bundle.read(locate(model)).in_release(release)
+    rows = export_rows(open_store(store, bundle), plain_linker(bundle), pending=pending)
     if output is None:
         write_rows(rows, sys.stdout, "\t")
         return
@@ -57,16 +58,28 @@ def import_(
     reviewer: Annotated[str | None, typer.Option(help="Who gave the answers. Default: your login name.")] = None,
     settle: Annotated[bool, typer.Option("--settle", help="Overrule other reviewers' answers.")] = False,
     model: ModelOption = DEFAULT_MODEL,
+    release: ReleaseOption = None,
 ) -> None:
     """Record the answers in a table. NIL means not a diagnosis, and a row without a code is passed over."""
     name, is_new = reviewer_name(_login_name() if reviewer is None else reviewer), not store.expanduser().exists()
-    counts = import_answers(Store(store, create=True), Bundle.read(locate(model)), path, name, settle=settle)
+    linker = plain_linker(Bundle.read(locate(model)).in_release(release))
+    counts = import_answers(Store(store, create=True), linker, path, name, settle=settle)
     print(
         f"Recorded {_counted(counts['recorded'], 'answer')} by {name}{' in a new store' * is_new}; "
         f"{counts['known']:,} known already, {_counted(counts['blank'], 'row')} without a code."
     )
     if counts["disputed"]:
         print(f"Now disputed: {counts['disputed']:,}. Settle on the review page, or import with --settle.")
+    if counts["unconfirmed"]:
+        print(
+            f"Far from the linker's candidates: {counts['unconfirmed']:,}. They apply, but retraining leaves them out "
+            "until you confirm them on the review page, or import them with yes in a column named confirmed."
+        )
+    if counts["without_context"]:
+        print(
+            f"Assertions left out: {counts['without_context']:,}. Their assertion_scope is context, "
+            "and this store has no context for their wordings."
+        )
 
 
 @app.command()
@@ -75,9 +88,10 @@ def retrain(
     min_answers: MinAnswersOption = MIN_ANSWERS,
     seed: Annotated[int, typer.Option(min=0, help="The random seed.")] = 0,
     model: ModelOption = DEFAULT_MODEL,
+    release: ReleaseOption = None,
 ) -> None:
     """Train a new model once enough answers are in, and promote it if its check holds."""
-    bundle = Bundle.read(locate(model))
+    bundle = Bundle.read(locate(model)).in_release(release)
     controller = Controller(open_store(store, bundle), bundle, min_answers)
     result = controller.retrain(seed=seed, progress=lambda line: print(line, file=sys.stderr))
     if result is None:
@@ -87,12 +101,14 @@ def retrain(
         "is promoted: linkers on this store now use it" if result.promoted else "failed its check, and is not used"
     )
     print(f"{result.summary.strip()}\n\nModel {result.number} {verdict}.")
+    if not result.promoted:
+        print(*result.reasons, sep="\n")
     print(f"Model:  {result.folder / MODEL}\nReport: {result.folder / REPORT}")
 
 
 @app.command()
 def rollback(store: StoreArgument, model: ModelOption = DEFAULT_MODEL) -> None:
-    """Go back to the model that was in use before the last promotion. Answers still hold."""
+    """Go back to the model that was in use before the last promotion. Answers still apply."""
     bundle = Bundle.read(locate(model))
     withdrawn, in_use = Controller(open_store(store, bundle), bundle).roll_back()
     print(f"Model {withdrawn} is rolled back; linkers now use {f'model {in_use}' if in_use else 'the original model'}.")

@@ -102,6 +102,9 @@ def notes(
     date_column: DateColumnOption = None,
     date_of_service: ServiceDateOption = None,
     feedback: FeedbackOption = None,
+    feedback_context: Annotated[
+        int, typer.Option(min=0, max=100, help="Tokens on either side of a mention to keep in the store for reviewers.")
+    ] = 0,
     rules: RulesOption = None,
     model: ModelOption = DEFAULT_MODEL,
     release: ReleaseOption = None,
@@ -130,7 +133,7 @@ def notes(
         review_below=review_below,
     )
     linker: Any = nlp.get_pipe("ncl_linker")
-    linker.use_feedback(feedback)
+    linker.use_feedback(feedback, context=feedback_context)
     chooser = ReleaseChooser(linker.ontology, service_date, is_fixed=release is not None)
     dated = (note._replace(release=chooser.choose(note.date_of_service)) for note in chain([first], readable))
     coded = tally.count(code_notes(nlp, dated))

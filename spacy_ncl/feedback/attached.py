@@ -4,25 +4,25 @@ import os
 import sqlite3
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, repeat
 from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
 from ..errors import NclError
-from ..link import Link
+from ..link import PRESENT, Link
 from ..linking.linker import MAX_CHARACTERS, Linker
 from ..mention import Mention
 from ..model.bundle import Bundle
-from .answers import Consensus, changed_since, consensus_of, latest_revision
-from .overrides import with_answer
+from .answers import Answer, Context, changed_since, latest_revision
+from .overrides import Occurrence, with_answer, with_assertion_in_note
 from .pooling import PoolingRule, UncertainLink, pool
 from .retrained import MODEL, fingerprint, numbered_folder, promoted_models
 from .store import Store, StoreUnavailable
 from .wording import wording_key
 
-Context = tuple[str, str] | None
+LinkFunction = Callable[[Iterable[str]], Iterator[Link]]
 _MENTIONS_PER_COMMIT = 1024
 _MAX_BACKLOG = 10_000
 # Seconds to wait for a lock. A store that has just failed is not waited for again.
@@ -46,26 +46,56 @@ class Feedback:
     def _reset(self) -> None:
         self._lock, self._process = threading.Lock(), os.getpid()
         self._system, self._revision = "", 0
-        self._consensus: dict[str, Consensus] = {}
+        # By wording key. None where reviewers disagree.
+        self._answers: dict[str, Answer | None] = {}
         self._backlog: dict[str, UncertainLink] = {}
         self._faults: set[str] = set()
         self._promoted: dict[str, int] = {}
-        self._chosen: Linker | None = None
-        self._chosen_for: tuple[Linker, dict[str, int]] | None = None
+        # The latest base linker of each release, and the linker that stands in for it.
+        self._chosen: dict[str, tuple[Linker, Linker]] = {}
 
-    def link(
-        self, base: Linker, mentions: Iterable[str | Mention], contexts: Iterable[Context] | None = None
-    ) -> Iterator[Link]:
+    def link(self, base: Linker, mentions: Iterable[str | Mention]) -> Iterator[Link]:
         """A link is in the store before it is yielded."""
-        stream = zip(mentions, repeat(None) if contexts is None else contexts, strict=False)
+        stream = iter(mentions)
         while chunk := list(islice(stream, _MENTIONS_PER_COMMIT)):
             linker = self.linker(base)
-            links = list(linker.link(mention for mention, _ in chunk))
-            with self._lock:
-                links = [self._review(link, *asked, linker) for link, asked in zip(links, chunk, strict=True)]
-                if self._backlog and self._attempt("write", lambda db: pool(db, self._backlog)):
-                    self._backlog = {}
-            yield from links
+            links = list(linker.link(chunk))
+            keys = [_key(link.text, linker) for link in links]
+            self._pool(zip(keys, links, repeat(None)), linker)
+            for key, link, mention in zip(keys, links, chunk, strict=True):
+                yield self._reviewed(key, link, None if isinstance(mention, str) else mention, linker)
+
+    def link_in_notes(
+        self, base: Linker, places: Sequence[Occurrence], read: Callable[[LinkFunction], list[Link]]
+    ) -> list[Link]:
+        """`read` links one wording for each place with the function that it is given, and adds what the note says."""
+        linker = self.linker(base)
+        keys: list[str] = []
+        modelled: list[Link] = []
+
+        def link(wordings: Iterable[str]) -> Iterator[Link]:
+            for each in linker.link(wordings):
+                keys.append(_key(each.text, linker))
+                modelled.append(each)
+                yield self._reviewed(keys[-1], each, None, linker)
+
+        links = read(link)
+        contexts = (
+            place.kept and Context(*place.kept, place.note[place.start : place.end], each.assertion or PRESENT)
+            for place, each in zip(places, links, strict=True)
+        )
+        self._pool(zip(keys, modelled, contexts, strict=True), linker)
+        return [
+            with_assertion_in_note(each, answer, place) if (answer := self._answer(key, linker)) else each
+            for key, each, place in zip(keys, links, places, strict=True)
+        ]
+
+    def with_several_codes(self, base: Linker, texts: Iterable[str]) -> set[str]:
+        """The texts that reviewers have answered, each as a whole, with more than one code."""
+        linker = self.linker(base)
+        answers = {text: answer for text in texts if (answer := self._answer(_key(text, linker), linker))}
+        links = linker.link(answers)
+        return {link.text for link in links if with_answer(link, answers[link.text], None, linker).additional}
 
     def linker(self, base: Linker) -> Linker:
         """Reads what changed in the store, and gives the linker of the model that is promoted in place of `base`."""
@@ -73,19 +103,25 @@ class Feedback:
             self._lock, self._backlog, self._faults, self._process = threading.Lock(), {}, set(), os.getpid()
         with self._lock:
             if self._system != base.bundle.ontology.system:
-                self._system, self._revision, self._consensus, self._backlog = base.bundle.ontology.system, 0, {}, {}
+                self._system, self._revision, self._answers, self._backlog = base.bundle.ontology.system, 0, {}, {}
             self._attempt("read", self._refresh)
-            wanted = (base, self._promoted)
-            if self._chosen is None or wanted != self._chosen_for:
-                self._chosen, self._chosen_for = self._choose(*wanted), wanted
-            return self._chosen
+            release = base.bundle.ontology.release
+            if release not in self._chosen or self._chosen[release][0] is not base:
+                self._chosen[release] = base, self._choose(base, self._promoted)
+            return self._chosen[release][1]
 
     def _refresh(self, db: sqlite3.Connection) -> None:
         revision = latest_revision(db)
         if revision < self._revision:  # An older copy of the store was put back.
-            self._revision, self._consensus = 0, {}
-        self._consensus |= {row["key"]: consensus_of(row) for row in changed_since(db, self._system, self._revision)}
-        self._revision, self._promoted = revision, promoted_models(db, self._system)
+            self._revision, self._answers = 0, {}
+        for row in changed_since(db, self._system, self._revision):
+            if row["state"] == "open":
+                self._answers.pop(row["key"], None)
+            else:
+                self._answers[row["key"]] = Answer.from_row(row) if row["state"] == "answered" else None
+        self._revision = revision
+        if (promoted := promoted_models(db, self._system)) != self._promoted:
+            self._promoted, self._chosen = promoted, {}
 
     def _choose(self, base: Linker, promoted: dict[str, int]) -> Linker:
         if not promoted:
@@ -100,19 +136,27 @@ class Feedback:
             _warn(f"Model {number} of {self._store.path} cannot be read, so it is not used; run `feedback rollback`.")
             return base
 
-    def _review(self, link: Link, mention: str | Mention, context: Context, linker: Linker) -> Link:
-        if len(link.text) > MAX_CHARACTERS:
+    def _answer(self, key: str, linker: Linker) -> Answer | None:
+        answer = self._answers.get(key)
+        return answer and answer.in_release(linker.bundle.ontology)
+
+    def _reviewed(self, key: str, link: Link, patient: Mention | None, linker: Linker) -> Link:
+        if key not in self._answers:
             return link
-        key = wording_key(link.text, linker.bundle.rules)
-        consensus = self._consensus.get(key)
-        if consensus is not None and consensus.applies_in(linker.bundle.ontology):
-            return with_answer(link, consensus.code, None if isinstance(mention, str) else mention, linker)
-        pending = self._backlog.get(key)
-        if pending is None and len(self._backlog) < _MAX_BACKLOG and (doubts := self._rule.doubts(link)):
-            pending = self._backlog[key] = UncertainLink(link, doubts, context)
-        if pending is not None:
-            pending.count += 1
-        return link if consensus is None or consensus.state == "open" else replace(link, needs_review=True)
+        answer = self._answer(key, linker)
+        return replace(link, needs_review=True) if answer is None else with_answer(link, answer, patient, linker)
+
+    def _pool(self, linked: Iterable[tuple[str, Link, Context | None]], linker: Linker) -> None:
+        with self._lock:
+            for key, link, context in linked:
+                if key in self._backlog:
+                    self._backlog[key].count += 1
+                    continue
+                has_room = len(self._backlog) < _MAX_BACKLOG
+                if has_room and not self._answer(key, linker) and (doubts := self._rule.doubts(link)):
+                    self._backlog[key] = UncertainLink(link, doubts, context)
+            if self._backlog and self._attempt("write", lambda db: pool(db, self._backlog)):
+                self._backlog = {}
 
     def _attempt(self, access: str, work: Callable[[sqlite3.Connection], None]) -> bool:
         transaction = self._store.reading if access == "read" else self._store.writing
@@ -134,6 +178,11 @@ class Feedback:
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle may be opened anywhere, so this becomes None in it."""
         return type(None), ()
+
+
+def _key(text: str, linker: Linker) -> str:
+    """No wording is stored under the empty key."""
+    return wording_key(text, linker.bundle.rules) if len(text) <= MAX_CHARACTERS else ""
 
 
 def _to_worker(feedback: Feedback) -> tuple[Any, ...]:

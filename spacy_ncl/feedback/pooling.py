@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..link import CONFIDENT, Link
+from .answers import Context
 from .wording import MAX_WORDING_LENGTH, tidy
 
 # For each word, as a long mention has a high loss however clear it is.
@@ -46,19 +47,24 @@ class UncertainLink:
 
     link: Link
     doubts: list[str]
-    context: tuple[str, str] | None
-    count: int = 0
+    context: Context | None
+    count: int = 1
 
 
 def pool(db: sqlite3.Connection, uncertain: Mapping[str, UncertainLink]) -> None:
     """Takes them by wording key. The latest candidates replace earlier ones, which may be an older model's."""
     db.executemany(
         """
-        INSERT INTO wordings (system, key, text, seen, confidence, doubts, candidates, context)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+        INSERT INTO wordings
+            (system, key, text, seen, confidence, doubts, candidates, context, written, context_assertion)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
         ON CONFLICT (system, key) DO UPDATE SET
             seen = seen + excluded.seen, confidence = excluded.confidence, doubts = excluded.doubts,
-            candidates = excluded.candidates, context = coalesce(context, excluded.context)
+            candidates = excluded.candidates,
+            -- The first context stays. Format 1 kept no assertion, so its context gives way to one that has it.
+            context = coalesce(CASE WHEN context_assertion IS NULL THEN excluded.context END, context),
+            written = coalesce(written, excluded.written),
+            context_assertion = coalesce(context_assertion, excluded.context_assertion)
         """,
         (
             (
@@ -69,7 +75,9 @@ def pool(db: sqlite3.Connection, uncertain: Mapping[str, UncertainLink]) -> None
                 each.link.confidence,
                 json.dumps(each.doubts),
                 json.dumps([(c.code, c.confidence, c.loss) for c in each.link.candidates[:_CANDIDATES_KEPT]]),
-                each.context and json.dumps(list(map(tidy, each.context))),
+                each.context and json.dumps([tidy(each.context.before), tidy(each.context.after)]),
+                each.context and tidy(each.context.written),
+                each.context and each.context.assertion,
             )
             for key, each in uncertain.items()
         ),

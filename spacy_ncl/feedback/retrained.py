@@ -10,6 +10,7 @@ from .store import Store
 
 MODEL = "model"
 REPORT = "report.html"
+CHANGES = "changes.json"
 
 
 def models_folder(store: Store) -> Path:

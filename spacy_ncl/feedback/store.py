@@ -1,66 +1,16 @@
-"""The feedback store's file: its schema, its permissions and its transactions."""
+"""The feedback store's file: its permissions and its transactions."""
 
 import errno
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from datetime import datetime, timezone
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 
 from ..errors import NclError
+from .schema import APPLICATION_ID, SCHEMA_VERSION, migrate, stored_version
 
-SCHEMA_VERSION = 1
 TIMEOUT = 15.0
-# The expected number of wrong links that an answer would put right. SQLite uses the index only for this spelling.
-PRIORITY = "seen * (1 - confidence) DESC, seen DESC"
-_APPLICATION_ID = int.from_bytes(b"NCLF", "big")
-_SCHEMA = f"""
-CREATE TABLE wordings (
-    id INTEGER PRIMARY KEY,
-    system TEXT NOT NULL,
-    key TEXT NOT NULL,
-    text TEXT NOT NULL,
-    seen INTEGER NOT NULL DEFAULT 0,
-    confidence REAL NOT NULL DEFAULT 0,
-    doubts TEXT NOT NULL DEFAULT '[]',
-    candidates TEXT NOT NULL DEFAULT '[]',
-    context TEXT,
-    -- The last three follow from the actions. An answered wording without a code is not a diagnosis.
-    state TEXT NOT NULL DEFAULT 'open' CHECK (state IN ('open', 'answered', 'disputed')),
-    code TEXT,
-    revision INTEGER NOT NULL DEFAULT 0,
-    UNIQUE (system, key)
-);
-CREATE INDEX wordings_by_priority ON wordings (system, state, {PRIORITY});
-CREATE INDEX wordings_by_revision ON wordings (revision);
-CREATE TABLE actions (
-    id INTEGER PRIMARY KEY,
-    wording INTEGER NOT NULL REFERENCES wordings,
-    kind TEXT NOT NULL CHECK (kind IN ('answer', 'settle', 'skip')),
-    code TEXT,
-    release TEXT NOT NULL,
-    reviewer TEXT NOT NULL,
-    source TEXT NOT NULL,
-    made_at TEXT NOT NULL,
-    undone_at TEXT
-);
-CREATE INDEX actions_by_wording ON actions (wording);
-CREATE INDEX actions_by_reviewer ON actions (reviewer);
-CREATE TABLE claims (reviewer TEXT PRIMARY KEY, wording INTEGER NOT NULL REFERENCES wordings, until REAL NOT NULL);
-CREATE TABLE models (
-    number INTEGER PRIMARY KEY,
-    base TEXT NOT NULL,
-    system TEXT NOT NULL,
-    revision INTEGER NOT NULL,
-    answers INTEGER NOT NULL,
-    state TEXT NOT NULL CHECK (state IN ('promoted', 'rejected', 'rolled_back')),
-    summary TEXT NOT NULL,
-    made_at TEXT NOT NULL
-);
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {SCHEMA_VERSION}
-"""
 
 
 class StoreUnavailable(NclError):
@@ -77,27 +27,19 @@ class Store:
         self.path = Path(path).expanduser().resolve()
         self._may_create = create
 
-    @contextmanager
-    def reading(self, timeout: float = TIMEOUT) -> Iterator[sqlite3.Connection]:
-        with self._transaction("BEGIN", timeout) as db:
-            yield db
+    def reading(self, timeout: float = TIMEOUT) -> AbstractContextManager[sqlite3.Connection]:
+        return self._transaction(timeout, writes=False)
 
-    @contextmanager
-    def writing(self, timeout: float = TIMEOUT) -> Iterator[sqlite3.Connection]:
+    def writing(self, timeout: float = TIMEOUT) -> AbstractContextManager[sqlite3.Connection]:
         """All or nothing, and on the disk by the time that the block ends."""
-        with self._transaction("BEGIN IMMEDIATE", timeout) as db:
-            yield db
+        return self._transaction(timeout, writes=True)
 
     @contextmanager
-    def _transaction(self, begin: str, timeout: float) -> Iterator[sqlite3.Connection]:
+    def _transaction(self, timeout: float, *, writes: bool) -> Iterator[sqlite3.Connection]:
         self._require_file()
         try:
-            # SQLite may not make the file itself, or anyone could read it. Its journal takes the file's mode.
-            uri = f"{self.path.as_uri()}?mode=rw"
-            with closing(sqlite3.connect(uri, timeout=timeout, isolation_level=None, uri=True)) as db:
-                db.row_factory = sqlite3.Row
-                self._require_schema(db)
-                db.execute(begin)
+            with closing(self._connect(timeout, writes)) as db:
+                db.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
                 yield db
                 db.execute("COMMIT")
         except sqlite3.OperationalError as error:
@@ -108,6 +50,21 @@ class Store:
             raise NclError(
                 f"{self.path} is damaged, or is not a feedback store; restore it from a copy, or name another file."
             ) from None
+
+    def _connect(self, timeout: float, writes: bool) -> sqlite3.Connection:
+        with ExitStack() as cleanup:
+            # SQLite may not make the file itself, or anyone could read it. Its journal takes the file's mode.
+            db = cleanup.enter_context(closing(_open(f"{self.path.as_uri()}?mode=rw", timeout)))
+            if not self._is_current(db):
+                try:
+                    migrate(db)
+                except sqlite3.OperationalError as error:
+                    db.rollback()
+                    if writes or "locked" in str(error) or not stored_version(db):
+                        raise
+                    return _migrated_copy(db)
+            cleanup.pop_all()
+            return db
 
     def _require_file(self) -> None:
         try:
@@ -128,31 +85,34 @@ class Store:
                 f"The feedback store {self.path} cannot be made ({error.strerror}); check its folder."
             ) from None
 
-    def _require_schema(self, db: sqlite3.Connection) -> None:
-        if self._is_blank(db):
-            db.execute("BEGIN IMMEDIATE")
-            if self._is_blank(db):
-                if self.path.stat().st_mode & 0o077:
-                    self.path.chmod(0o600)
-                for statement in _SCHEMA.split(";"):
-                    db.execute(statement)
-            db.execute("COMMIT")
-        if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+    def _is_current(self, db: sqlite3.Connection) -> bool:
+        if not db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+            if self.path.stat().st_mode & 0o077:
+                self.path.chmod(0o600)
+            return False
+        if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
             raise NclError(f"{self.path} is another program's database; name another file for the feedback store.")
-        if (version := db.execute("PRAGMA user_version").fetchone()[0]) > SCHEMA_VERSION:
+        if (version := stored_version(db)) > SCHEMA_VERSION:
             raise NclError(
                 f"The feedback store {self.path} has format {version}, newer than format {SCHEMA_VERSION}; "
                 "upgrade spacy-ncl."
             )
-
-    @staticmethod
-    def _is_blank(db: sqlite3.Connection) -> bool:
-        return not db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
+        return version == SCHEMA_VERSION
 
     def _unavailable(self, cause: str) -> StoreUnavailable:
         cure = "close the program that holds it" if "locked" in cause else "check its disk and its permissions"
         return StoreUnavailable(f"The feedback store {self.path} cannot be used ({cause}); {cure}.")
 
 
-def now() -> str:
-    return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+def _open(uri: str, timeout: float) -> sqlite3.Connection:
+    db = sqlite3.connect(uri, timeout=timeout, isolation_level=None, uri=True)
+    db.row_factory = sqlite3.Row
+    return db
+
+
+def _migrated_copy(db: sqlite3.Connection) -> sqlite3.Connection:
+    """In memory, so that an older store that is read-only, or on a full disk, can still be read."""
+    copy = _open(":memory:", 0)
+    db.backup(copy)
+    migrate(copy)
+    return copy

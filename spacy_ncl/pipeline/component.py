@@ -32,6 +32,7 @@ from ..ranking.prior import CountPrior
 from . import checks, extension, registered  # noqa: F401  (`registered` fills spaCy's registries)
 from .context import link_spans
 from .flags import Assessors
+from .occurrences import occurrences
 from .scorer import gold_codes
 from .slot import ModelSlot
 
@@ -412,12 +413,7 @@ class NclLinker(TrainablePipe):
 
     def _link_in_release(self, spans: list[Span], release: str | None) -> list[Link]:
         linker = self._slot.linker.in_release(release)
-        link: Callable[[Iterable[str]], Iterator[Link]] = linker.link
-        if feedback := self._feedback:
-            contexts = [_around(span, feedback.context) for span in spans] if feedback.context else None
-            link = partial(feedback.link, linker, contexts=contexts)
-        return link_spans(spans, link, self._assessors.factories(), linker)
-
-
-def _around(span: Span, tokens: int) -> tuple[str, str]:
-    return span.doc[max(span.start - tokens, 0) : span.start].text, span.doc[span.end : span.end + tokens].text
+        read = partial(link_spans, spans, assessors=self._assessors.factories(), linker=linker)
+        if self._feedback is None:
+            return read(linker.link)
+        return self._feedback.link_in_notes(linker, list(occurrences(spans, self._feedback.context)), read)

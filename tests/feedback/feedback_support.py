@@ -7,14 +7,18 @@ import os
 import re
 import subprocess
 import sys
+import tarfile
 from contextlib import contextmanager
 from http.client import HTTPConnection
 from typing import NamedTuple
 
-from conftest import make_linker
+from conftest import ROOT, make_linker
 from typer.testing import CliRunner
 
+from spacy_ncl import Candidate, Link
 from spacy_ncl.cli.main import app
+from spacy_ncl.feedback.pooling import UncertainLink, pool
+from spacy_ncl.feedback.store import Store
 
 # No model knows these, so each is pooled.
 UNKNOWN = ["zorvex", "quibbalt", "plimnor"]
@@ -39,6 +43,35 @@ def attached(store, config=None, **settings):
 
 def codes(linker, *mentions):
     return [link.code for link in linker.link(mentions)]
+
+
+def queue(store, wordings, context=None):
+    """Pools wordings, in this order, with the given candidates, so that no test rests on what a model doubts."""
+    uncertain = {}
+    for place, (text, candidates) in enumerate(wordings.items()):
+        ranked = tuple(Candidate(code, "", 0.8 if rank == 0 else 0.05) for rank, code in enumerate(candidates.split()))
+        link = Link(text=text, candidates=ranked, confidence=0.8, system="icd10cm", release="2027")
+        uncertain[text.casefold()] = UncertainLink(link, ["low_confidence"], context, len(wordings) - place)
+    with Store(store, create=True).writing() as db:
+        pool(db, uncertain)
+
+
+def released_files(folder):
+    """What the first release wrote: feedback.db, and retrained.db with its tiny model."""
+    with tarfile.open(ROOT / "tests/release/stored/5150129.tar.xz") as archive:
+        wanted = [each for each in archive if re.match(r"(\./)?(feedback|retrained|model)", each.name)]
+        archive.extractall(folder, wanted, filter="data")
+    return folder
+
+
+def give_rows(store, *rows, reviewer="Ana"):
+    """Each row is a dict of cells."""
+    path = store.with_name("answers.csv")
+    with path.open("w", newline="", encoding="utf8") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
+        writer.writeheader()
+        writer.writerows(rows)
+    return cli("feedback", "import", store, path, "--reviewer", reviewer)
 
 
 def exported(store, *options):
@@ -108,5 +141,5 @@ class Reviewer(NamedTuple):
     def next(self):
         return self.call("next")["item"]
 
-    def act(self, kind, item, code=None):
-        return self.call(kind, id=item["id"], revision=item["revision"], code=code)["item"]
+    def act(self, kind, item, code=None, **fields):
+        return self.call(kind, id=item["id"], revision=item["revision"], code=code, **fields)["item"]

@@ -81,7 +81,7 @@ def test_reviewers_correct_themselves_and_their_agreement_counts(store):
     (row,) = exported(store)
     assert (row["code"], row["reviewer"]) == ("R21", "Ana; Ben")
     assert re.fullmatch(r"20\d\d-\d\d-\d\dT\d\d:\d\d:\d\dZ", row["answered_at"])
-    assert row["release"] == "2026-04"
+    assert row["release"] == Bundle.read(locate("icd10cm")).ontology.release
     assert "disputed: 1" in give(store, {"zorvex": "I10"})
 
 

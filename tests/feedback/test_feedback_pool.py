@@ -79,8 +79,8 @@ def test_the_store_is_private_and_has_a_version(store):
         os.umask(before)
     assert [stat.S_IMODE(path.stat().st_mode) for path in store.parent.iterdir()] == [0o600]
     with closing(sqlite3.connect(store)) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (1,)
-        db.execute("PRAGMA user_version = 2")
+        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+        db.execute("PRAGMA user_version = 3")
     with pytest.raises(NclError, match="upgrade spacy-ncl"):
         attached(store)
 

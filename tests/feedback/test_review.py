@@ -1,10 +1,25 @@
+import re
 import socket
 import sys
 
 import pytest
-from feedback_support import UNKNOWN, Refused, Reviewer, answered, attached, cli, codes, exported, give, serving
+from feedback_support import (
+    UNKNOWN,
+    Refused,
+    Reviewer,
+    answered,
+    attached,
+    cli,
+    codes,
+    exported,
+    give,
+    give_rows,
+    queue,
+    serving,
+)
 
 from spacy_ncl import NclError
+from spacy_ncl.feedback.review.app import create_app
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +64,16 @@ def ben(ana):
 def test_a_request_needs_the_token_and_the_pages_own_host_and_origin(ana, headers, status):
     got, body = ana.server.request("POST", "/api/next", {"reviewer": "Ana"}, **headers)
     assert (got, "zorvex" in body) == (status, status == 200)
+
+
+def test_every_route_is_guarded(ana):
+    routes = [rule.rule for rule in create_app(None, None, "").url_map.iter_rules() if "POST" in rule.methods]
+    assert {"/api/code", "/api/use", "/api/changes"} < set(routes)
+    for route in routes:
+        path = re.sub(r"<any\((\w+).*>", r"\1", route)
+        refusals = [{"Authorization": None}, {"Host": "clinic.example"}, {"Origin": "http://clinic.example"}]
+        statuses = [ana.server.request("POST", path, {"reviewer": "Ana"}, **headers)[0] for headers in refusals]
+        assert statuses == [401, 403, 403], path
 
 
 def test_two_reviewers_get_different_wordings(ana, ben, store):
@@ -112,6 +137,114 @@ def test_search_takes_codes_titles_and_shorthand(ana, text, expected, problem):
     found = ana.call("search", text=text)
     assert found["results"][0]["code"] == expected
     assert found["problem"].startswith(problem) if problem else found["problem"] is None
+
+
+@pytest.mark.parametrize("text", ["I1O", "N18..5", "E11.2 2", "E11,9", "E11.22+N1", "N18.5 x", "1I0", "asthma"])
+def test_only_a_code_that_is_typed_in_full_is_exact(ana, text):
+    assert not ana.call("search", text=text)["exact"]
+
+
+def test_a_name_in_another_case_is_the_same_reviewer(ana, store):
+    item = ana.next()
+    ana.act("answer", item, "I10")
+    again = Reviewer(ana.server, " ANA ")
+    assert again.act("answer", item, "R21")["state"] == "answered"
+    give(store, {"zorvex": "K21.9"}, reviewer="ana")
+    assert [(row["code"], row["reviewer"]) for row in exported(store)] == [("K21.9", "Ana")]
+    assert again.call("undo")["undone"]["choice"]["code"] == "R21"
+
+
+def test_a_save_or_an_undo_that_is_sent_twice_counts_once(ana, store):
+    ana.act("answer", ana.next(), "I10")
+    item = ana.next()
+    fields = {"id": item["id"], "revision": item["revision"], "code": "R21", "request": "first try"}
+    (action,) = {ana.call("settle", **fields)["action"] for _ in range(2)}
+    for _ in range(2):
+        assert ana.call("undo", action=action)["item"]["text"] == "quibbalt"
+    assert answered(store) == {"zorvex": "I10"}
+    with pytest.raises(Refused, match="nothing to undo"):
+        Reviewer(ana.server, "Ben").call("undo", action=1)
+
+
+@pytest.mark.parametrize("fields", [{"additional": ["N18"]}, {"additional": [{}]}, {"assertion": "maybe"}])
+def test_a_wrong_part_of_an_answer_saves_nothing(ana, store, fields):
+    with pytest.raises(Refused, match="billable|valid"):
+        ana.act("answer", ana.next(), "I10", **fields)
+    assert not answered(store)
+
+
+def test_a_code_comes_with_all_its_notes_and_the_codes_in_them(ana, linker):
+    details = ana.call("code", id=1, code="e1122")
+    notes = [(note["kind"], "".join(part["text"] for part in note["parts"])) for note in details["notes"]]
+    assert notes == list(linker.ontology.notes("E11.22"))
+    followed = {(note["source"], part.get("code")) for note in details["notes"] for part in note["parts"]}
+    assert {("E11.22", "N18.6"), ("E11", "Z79.4"), ("E11", "O24.4"), ("E00-E89", "P70-P74")} < followed
+    assert [each["code"] for each in details["ancestors"]] == ["E00-E89", "E08-E13", "E11", "E11.2"]
+
+
+@pytest.mark.parametrize(
+    ("code", "axis", "label", "sibling"),
+    [
+        ("S93.402D", "side", "right", "S93.401D"),
+        ("S93.402D", "seventh", "S sequela", "S93.402S"),
+        ("H40.1111", "side", "bilateral", "H40.1131"),
+        ("N18.31", "stage", "stage 5", "N18.5"),
+        ("N18.5", "stage", "stage 3b", "N18.32"),
+        ("L89.152", "stage", "stage 4", "L89.154"),
+        ("I50.22", "other", "Acute systolic (congestive) heart failure", "I50.21"),
+    ],
+)
+def test_siblings_differ_in_one_thing(ana, code, axis, label, sibling):
+    siblings = ana.call("code", id=1, code=code)["siblings"][axis]
+    assert {each["label"]: each["code"] for each in siblings}[label] == sibling
+
+
+def test_lists_filter_and_reach_past_200(ana, store):
+    give(store, {f"wumbrel {number}": "I10" for number in range(230)}, reviewer="Ben")
+    give_rows(store, {"text": "left wumbrel pain", "code": "E11.22", "additional": "N18.4"})
+
+    def listed(**filters):
+        found = ana.call("list/answered", **filters)
+        return found["total"], [each["text"] for each in found["items"]]
+
+    first, second = listed(), listed(offset=200)
+    assert (first[0], len(first[1]), len({*first[1], *second[1]})) == (231, 200, 231)
+    for filters in ({"by": "ANA"}, {"code": "e11"}, {"code": "n184"}, {"text": "Pain left"}, {"text": "e11"}):
+        assert listed(**filters) == (1, ["left wumbrel pain"]), filters
+    assert listed(by="Ben", code="E11")[0] == listed(text="%")[0] == listed(until="2001")[0] == 0
+    assert listed(since="2001")[0] - listed(since="2999")[0] == 231
+
+
+def test_a_far_answer_waits_for_confirmation_or_a_second_reviewer(ana, ben, store):
+    store.unlink()
+    queue(store, dict.fromkeys(["weak heart", "tired heart", "poor heart", "slow heart"], "I50.9 I42.9"))
+    assert [ana.call("code", id=1, code=code)["far"] for code in ("I10", "S72.001A", None)] == [False, True, True]
+    items = [ana.call("open", id=number)["item"] for number in range(1, 5)]
+    ana.act("answer", items[0], "I10")
+    ana.act("answer", items[1], "R21", confirmed=True)
+    ana.act("answer", items[2], "R21")
+    ana.act("answer", items[3], "R21")
+    ben.act("answer", items[3], "R21")
+    assert [each["text"] for each in ana.call("list/unconfirmed")["items"]] == ["poor heart"]
+
+
+def test_an_answer_whose_code_was_split_comes_back_with_its_successors(tmp_path):
+    store = tmp_path / "store.db"
+    give(store, {"zorvex": "M72.2"}, "--release", "2026-04")
+    with serving(store, "--release", "2027") as server:
+        ana = Reviewer(server, "Ana")
+        (listed,) = ana.call("list/disputed")["items"]
+        item = ana.call("open", id=listed["id"])["item"]
+        assert (item["state"], item["answers"][0]["choice"]["code"]) == ("outdated", "M72.2")
+        assert "M67.A01" in [each["choice"]["code"] for each in item["successors"]]
+        assert (
+            exported(store, "--pending", "--release", "2027")[0]["candidate_1"]
+            == item["successors"][0]["choice"]["code"]
+        )
+        ana.act("settle", item, "M67.A01")
+    for release, code in (("2027", "M67.A01"), ("2026-04", "M72.2")):
+        assert codes(attached(store, {"release": release}), "zorvex") == [code]
+        assert not exported(store, "--pending", "--release", release)
 
 
 def test_retraining_waits_for_a_hundred_answers(ana, store):

@@ -67,7 +67,7 @@ def jargon_share(linker, form):
 
 
 def test_sound_answers_pass_every_check(retrained):
-    passed, summary = retrained.outcome
+    passed, summary, _ = retrained.outcome
     assert passed and summary.startswith(f"Trained on {len(ANSWERS) - 1} of {len(ANSWERS)} answers.")
     assert all(kind in summary for kind in ("was taught", "in general", "near the answers", "must get no code"))
     before, after = re.search(r"trial run: (\d+) of \d+ right before, (\d+) after", summary).groups()

@@ -38,6 +38,7 @@ class Splitter:
         self._link: Callable[[Sequence[Mention]], Iterator[Link]] = (
             linker.link if feedback is None else partial(feedback.link, linker)
         )
+        self._feedback = feedback
         self._linker, self._known = linker, linker.bundle.source.stage(KnownTerms)
         self._shorthand = linker.bundle.vocabulary.abbreviations
         self._words = lru_cache(maxsize=8192)(self._read_words)
@@ -45,13 +46,28 @@ class Splitter:
     def link_whole(self, mentions: Sequence[Mention]) -> list[tuple[Link, bool]]:
         """For each mention, its Link and whether it has several diagnoses."""
         parts, links = self._parts(mentions), self._link(mentions)
-        return [(self._reviewed(link, Part(link.text, link.text)), len(parts[link.text]) > 1) for link in links]
+        answered = self._answered_whole(parts)
+        return [
+            (link, False)
+            if link.text in answered
+            else (self._reviewed(link, Part(link.text, link.text)), len(parts[link.text]) > 1)
+            for link in links
+        ]
 
     def link_parts(self, mentions: Sequence[Mention]) -> list[list[Link]]:
         """For each mention, a Link for each of its diagnoses, whose `text` is as it was typed."""
         parts = self._parts(mentions)
+        answered = self._answered_whole(parts)
+        parts |= {text: [Part(text, text)] for text in answered}
         links = self._link([replace(each, text=part.wording) for each in mentions for part in parts[each.text]])
-        return [[self._reviewed(next(links), part) for part in parts[each.text]] for each in mentions]
+        return [
+            [next(links) if each.text in answered else self._reviewed(next(links), part) for part in parts[each.text]]
+            for each in mentions
+        ]
+
+    def _answered_whole(self, cells: Iterable[str]) -> set[str]:
+        """A cell that reviewers gave several codes is neither cut nor flagged."""
+        return set() if self._feedback is None else self._feedback.with_several_codes(self._linker, cells)
 
     def _parts(self, mentions: Sequence[Mention]) -> dict[str, list[Part]]:
         opened = {each.text: open_up(each.text) if len(each.text) <= MAX_CHARACTERS else "" for each in mentions}

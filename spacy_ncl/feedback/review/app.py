@@ -1,6 +1,7 @@
-"""The review page's routes. They are private, and change with the page."""
+"""The review page's routes, and the guards on them."""
 
 import hmac
+import mimetypes
 import sys
 import traceback
 from pathlib import Path
@@ -10,16 +11,20 @@ from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 
 from ...errors import NclError
-from ...linking.linker import Linker
-from ..answers import Kind
+from ...link import ASSERTIONS
+from ..answers import Answer, Kind
 from ..retrained import REPORT, numbered_folder
 from ..store import StoreUnavailable
 from ..wording import MAX_WORDING_LENGTH, tidy
-from .controller import Controller, RetrainingJob
+from .codes import search
+from .confirmation import assess_answers
+from .controller import Controller
+from .job import RetrainingJob
+from .lists import LISTS, Filter
 from .queue import ReviewQueue
-from .search import search
 
 _Value = TypeVar("_Value")
+_MAX_LISTED = 200
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost")
 _HEADERS = {
     # Inline styles and data images are for the reports, which the page shows in a sandboxed frame.
@@ -31,59 +36,82 @@ _HEADERS = {
 }
 
 
-def create_app(linker: Linker, controller: Controller, job: RetrainingJob, token: str) -> Flask:
+def create_app(controller: Controller, job: RetrainingJob, token: str) -> Flask:
     """Every route that touches the store is a POST, so that no address holds a mention or a search."""
     app = Flask(__name__, static_folder=Path(__file__).parent / "page", static_url_path="/page")
     app.config["MAX_CONTENT_LENGTH"] = 64 * 1024
-    ontology = linker.bundle.ontology
+    # Windows may map .js to text/plain, which a browser refuses for a module.
+    mimetypes.add_type("text/javascript", ".js")
     _guard(app, token)
-
-    def queue() -> ReviewQueue:
-        return ReviewQueue(controller.store, ontology, _field("reviewer", str))
 
     @app.get("/")
     def page() -> Response:
         return app.send_static_file("index.html")
 
-    @app.post("/api/status")
-    def status() -> dict[str, Any]:
-        shown = ("number", "answers", "state", "summary", "made_at")
-        return {
-            "store": controller.store.path.name,
-            "code_set": f"{ontology.system} {ontology.release}",
-            "counts": queue().counts(),
-            # Before the models, so that a job that is seen to have finished has its model in the list.
-            "job": job.status,
-            "new_answers": controller.new_answers(),
-            "enough": controller.min_answers,
-            "models": [{name: row[name] for name in shown} for row in controller.models()],
-        }
+    _add_reviewing_routes(app, controller)
+    _add_retraining_routes(app, controller, job)
+    return app
 
+
+def _queue(controller: Controller) -> ReviewQueue:
+    return ReviewQueue(controller.store, controller.linker, _field("reviewer", str))
+
+
+def _add_reviewing_routes(app: Flask, controller: Controller) -> None:
     @app.post("/api/next")
     def next_item() -> dict[str, Any]:
-        return {"item": queue().next_item()}
+        return {"item": _queue(controller).next_item()}
 
     @app.post("/api/open")
     def open_item() -> dict[str, Any]:
-        return {"item": queue().open_item(_field("id", int))}
+        return {"item": _queue(controller).open_item(_field("id", int))}
 
     @app.post(f"/api/<any({', '.join(get_args(Kind))}):kind>")
     def act(kind: Kind) -> dict[str, Any]:
-        is_blank = _body().get("code", "") is None
-        code = None if is_blank or kind == "skip" else _field("code", str)
-        return {"item": queue().act(_field("id", int), kind, code, _field("revision", int))}
+        return _queue(controller).act(
+            _field("id", int),
+            kind,
+            Answer(None) if kind == "skip" else _answer(),
+            revision=_field("revision", int),
+            in_context=bool(_optional("in_context", bool)),
+            confirmed=bool(_optional("confirmed", bool)),
+            request=_optional("request", str),
+        )
 
     @app.post("/api/undo")
     def undo() -> dict[str, Any]:
-        return {"item": queue().undo()}
+        return _queue(controller).undo(_optional("action", int))
 
-    @app.post("/api/list/<any(answered, disputed, skipped):name>")
+    @app.post(f"/api/list/<any({', '.join(LISTS)}):name>")
     def listing(name: str) -> dict[str, Any]:
-        return {"items": queue().listing(name, _field("text", str))}
+        wanted = Filter(*(tidy(_optional(each, str) or "") for each in Filter._fields))
+        start, size = _optional("offset", int) or 0, min(_optional("limit", int) or _MAX_LISTED, _MAX_LISTED)
+        assess_answers(controller.store, controller.linker)
+        return _queue(controller).listing(name, wanted, slice(start, start + size))
 
     @app.post("/api/search")
     def find() -> dict[str, Any]:
-        return search(tidy(_field("text", str))[:MAX_WORDING_LENGTH], linker)
+        return search(tidy(_field("text", str))[:MAX_WORDING_LENGTH], controller.linker)
+
+    @app.post("/api/code")
+    def code() -> dict[str, Any]:
+        return _queue(controller).code_for(_field("id", int), _optional("code", str))
+
+
+def _add_retraining_routes(app: Flask, controller: Controller, job: RetrainingJob) -> None:
+    @app.post("/api/status")
+    def status() -> dict[str, Any]:
+        ontology = controller.linker.bundle.ontology
+        # The job is read before the models, so that one that is seen to have finished has its model in the list.
+        progress, new_answers = job.status, controller.new_answers()
+        return _queue(controller).status() | {
+            "store": controller.store.path.name,
+            "code_set": f"{ontology.system} {ontology.release}",
+            "job": progress,
+            "new_answers": new_answers,
+            "enough": controller.min_answers,
+            **controller.models(),
+        }
 
     @app.post("/api/retrain")
     def retrain() -> dict[str, Any]:
@@ -92,14 +120,21 @@ def create_app(linker: Linker, controller: Controller, job: RetrainingJob, token
         job.start()
         return {}
 
+    @app.post("/api/use")
+    def use_model() -> dict[str, Any]:
+        controller.use(_field("number", int))
+        return {}
+
+    @app.post("/api/changes")
+    def changes() -> dict[str, Any]:
+        return {"changes": controller.changes(_field("number", int))}
+
     @app.post("/api/report")
     def report() -> dict[str, Any]:
         path = numbered_folder(controller.store, _field("number", int)) / REPORT
         if not path.is_file():
             raise NclError(f"{path} is missing; restore it from a copy.")
         return {"html": path.read_text("utf8")}
-
-    return app
 
 
 def _guard(app: Flask, token: str) -> None:
@@ -141,3 +176,16 @@ def _field(name: str, kind: type[_Value]) -> _Value:
     if (isinstance(value, int) and not 0 <= value < 2**63) or type(value) is not kind:
         abort(400, f"The request has no valid {name}; reload the page.")
     return value
+
+
+def _optional(name: str, kind: type[_Value]) -> _Value | None:
+    return None if _body().get(name) is None else _field(name, kind)
+
+
+def _answer() -> Answer:
+    """A null code means no diagnosis, so a missing one is refused."""
+    code = None if _body().get("code", "") is None else _field("code", str)
+    additional, assertion = _optional("additional", list), _optional("assertion", str)
+    if assertion not in (None, *ASSERTIONS):
+        abort(400, "The request has no valid assertion; reload the page.")
+    return Answer(code, None if additional is None else tuple(additional), assertion)

@@ -1,23 +1,25 @@
 """When to retrain, and which model is in use afterwards."""
 
+import json
 import os
 import shutil
 import sqlite3
-import subprocess
-import sys
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
 from ...errors import NclError
+from ...linking.linker import Linker, Settings
 from ...model.bundle import Bundle
-from ..answers import changed_since, consensus_of, latest_revision
-from ..retrained import MODEL, fingerprint, models_folder, numbered_folder, promoted_models
-from ..store import Store, now
+from ..answers import changed_since, latest_revision, now
+from ..retrained import CHANGES, MODEL, fingerprint, models_folder, numbered_folder, promoted_models
+from ..store import Store
+from .confirmation import assess_answers
+from .learning import lessons, write_changes
+from .lists import tally
 
 MIN_ANSWERS = 100
 
@@ -27,6 +29,7 @@ class Retrained(NamedTuple):
     folder: Path
     promoted: bool
     summary: str
+    reasons: list[str]
 
 
 class Controller:
@@ -34,18 +37,35 @@ class Controller:
 
     def __init__(self, store: Store, base: Bundle, min_answers: int = MIN_ANSWERS) -> None:
         self.store, self.min_answers, self._base = store, min_answers, base
+        self.linker = plain_linker(base)
 
     def new_answers(self) -> int:
-        """Those that have come to hold since the last retraining."""
+        """Those that have come to apply since the last retraining."""
+        assess_answers(self.store, self.linker)
         with self.store.reading() as db:
             query = "SELECT coalesce(max(revision), 0) FROM models WHERE base = ?"
-            return len(self._answers(db, db.execute(query, (fingerprint(self._base),)).fetchone()[0]))
+            revision = db.execute(query, (fingerprint(self._base),)).fetchone()[0]
+            counts = tally(db, self._base.ontology, after_revision=revision)
+        return counts["answered"] + counts["unconfirmed"]
 
-    def models(self) -> list[sqlite3.Row]:
-        """Newest first."""
+    def models(self) -> dict[str, Any]:
+        """The `models`, newest first; the number of the one `in_use`, 0 for the original; and `since` when."""
         with self.store.reading() as db:
             query = "SELECT * FROM models WHERE base = ? ORDER BY number DESC"
-            return db.execute(query, (fingerprint(self._base),)).fetchall()
+            rows, in_use = db.execute(query, (fingerprint(self._base),)).fetchall(), self._in_use(db)
+        shown = ("number", "answers", "state", "summary", "made_at")
+        # Format 1 did not record when a model was rolled back.
+        times = [row["switched_at"] or row["made_at"] for row in rows if row["switched_at"] or row["number"] == in_use]
+        return {
+            "models": [{name: row[name] for name in shown} | {"reasons": json.loads(row["reasons"])} for row in rows],
+            "in_use": in_use,
+            "since": max(times, default=None),
+        }
+
+    def changes(self, number: int) -> dict[str, Any] | None:
+        """The wordings to which a model gave another code than the one before it. Older folders do not say."""
+        path = numbered_folder(self.store, number) / CHANGES
+        return json.loads(path.read_bytes()) if path.is_file() else None
 
     def retrain(self, *, seed: int, progress: Callable[[str], None]) -> Retrained | None:
         """None while there are too few new answers."""
@@ -55,11 +75,13 @@ class Controller:
             return None
         with self._exclusive_scratch() as scratch:
             with self.store.reading() as db:
-                answers, revision = self._answers(db, 0), latest_revision(db)
-            if not answers:
-                raise NclError(f"{self.store.path} has no answers to learn from; review or import some first.")
-            outcome = retrain(self._base, answers, scratch, seed=seed, progress=progress)
-            Bundle.read(scratch / MODEL)
+                rows, revision = changed_since(db, self._base.ontology.system, 0), latest_revision(db)
+            if not (answers := lessons(rows, self._base)):
+                raise NclError(f"{self.store.path} has no answers to learn from; review, confirm or import some first.")
+            outcome = retrain(self._base.source, answers, scratch, seed=seed, progress=progress)
+            new = self._linker_of(scratch)
+            progress("Comparing its codes with those of the model in use")
+            write_changes(scratch / CHANGES, self.store, self._linker_in_use(), new)
             _flush_all(scratch)
             with self.store.writing() as db:
                 number = self._next_number(db)
@@ -68,29 +90,57 @@ class Controller:
                 state = "promoted" if outcome.passed else "rejected"
                 base = (fingerprint(self._base), self._base.ontology.system)
                 db.execute(
-                    "INSERT INTO models VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                    (number, *base, revision, len(answers), state, outcome.summary, now()),
+                    "INSERT INTO models VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+                    (number, *base, revision, len(answers), state, outcome.summary, now(), json.dumps(outcome.reasons)),
                 )
-        return Retrained(number, folder, outcome.passed, outcome.summary)
+        return Retrained(number, folder, outcome.passed, outcome.summary, outcome.reasons)
 
-    def roll_back(self) -> tuple[int, int | None]:
-        """The model that was withdrawn, and the one in use now; None is the base."""
+    def roll_back(self) -> tuple[int, int]:
+        """The model that was withdrawn, and the one in use now."""
         with self.store.writing() as db:
-            number = self._in_use(db)
-            if number is None:
+            if not (number := self._in_use(db)):
                 raise NclError(
                     f"{self.store.path} has no retrained model in use for this --model; nothing to roll back."
                 )
-            db.execute("UPDATE models SET state = 'rolled_back' WHERE number = ?", (number,))
+            self._withdraw_after(db, number - 1)
             return number, self._in_use(db)
 
-    def _in_use(self, db: sqlite3.Connection) -> int | None:
-        return promoted_models(db, self._base.ontology.system).get(fingerprint(self._base))
+    def use(self, number: int) -> None:
+        """Goes back to any model that passed its check, or to the original, which is 0."""
+        if number:
+            Bundle.read(numbered_folder(self.store, number) / MODEL)
+        with self.store.writing() as db:
+            if number == self._in_use(db):
+                return
+            promoted = db.execute(
+                "UPDATE models SET state = 'promoted', switched_at = ? WHERE base = ? AND number = ? "
+                "AND state != 'rejected'",
+                (now(), fingerprint(self._base), number),
+            )
+            if number and not promoted.rowcount:
+                raise NclError(f"Model {number} did not pass its check for this --model; choose another.")
+            self._withdraw_after(db, number)
 
-    def _answers(self, db: sqlite3.Connection, since: int) -> list[tuple[str, str | None]]:
-        ontology = self._base.ontology
-        rows = changed_since(db, ontology.system, since)
-        return [(row["text"], row["code"]) for row in rows if consensus_of(row).applies_in(ontology)]
+    def _withdraw_after(self, db: sqlite3.Connection, number: int) -> None:
+        db.execute(
+            "UPDATE models SET state = 'rolled_back', switched_at = ? "
+            "WHERE base = ? AND number > ? AND state = 'promoted'",
+            (now(), fingerprint(self._base), number),
+        )
+
+    def _in_use(self, db: sqlite3.Connection) -> int:
+        return promoted_models(db, self._base.ontology.system).get(fingerprint(self._base), 0)
+
+    def _linker_in_use(self) -> Linker:
+        with self.store.reading() as db:
+            number = self._in_use(db)
+        with suppress(NclError):  # Linking falls back on the original too.
+            if number:
+                return self._linker_of(numbered_folder(self.store, number))
+        return self.linker
+
+    def _linker_of(self, folder: Path) -> Linker:
+        return Linker(Bundle.read(folder / MODEL), self.linker.settings)
 
     def _next_number(self, db: sqlite3.Connection) -> int:
         number = db.execute("SELECT coalesce(max(number), 0) + 1 FROM models").fetchone()[0]
@@ -118,39 +168,9 @@ class Controller:
             lock.release()
 
 
-class RetrainingJob:
-    """A retraining that the page started. It has a process of its own, so that reviewing stays quick."""
-
-    def __init__(self, arguments: Sequence[str]) -> None:
-        self._command = [sys.executable, "-u", "-m", "spacy_ncl", "feedback", "retrain", *arguments]
-        self._lock = threading.Lock()
-        self._process: subprocess.Popen[str] | None = None
-        self.status = {"state": "idle", "message": ""}
-
-    def start(self) -> None:
-        with self._lock:
-            if self.status["state"] == "running":
-                raise NclError("A retraining is running already; wait until it has finished.")
-            self._process = subprocess.Popen(
-                self._command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace"
-            )
-            self.status = {"state": "running", "message": "Starting"}
-            threading.Thread(target=self._follow, args=(self._process,), daemon=True).start()
-
-    def stop(self) -> None:
-        if self._process is not None:
-            self._process.terminate()
-
-    def _follow(self, process: "subprocess.Popen[str]") -> None:
-        line = ""
-        with process:
-            for line in filter(None, map(str.strip, process.stderr or ())):
-                self.status = {"state": "running", "message": line}
-        if process.returncode == 0:
-            self.status = {"state": "idle", "message": ""}
-        else:
-            stopped = "The retraining stopped and changed nothing; run `spacy-ncl feedback retrain` to see why."
-            self.status = {"state": "failed", "message": line[7:] if line.startswith("Error: ") else stopped}
+def plain_linker(bundle: Bundle) -> Linker:
+    """Without a saved pipeline's code filter, as reviewers may answer with any code."""
+    return Linker(bundle, Settings(release=bundle.ontology.release))
 
 
 def _flush_all(folder: Path) -> None:

@@ -6,11 +6,12 @@ import signal
 import sys
 
 from ...errors import NclError
-from ...linking.linker import Linker
-from .controller import Controller, RetrainingJob
+from .codes import search
+from .controller import Controller
+from .job import RetrainingJob
 
 
-def serve(linker: Linker, controller: Controller, job: RetrainingJob, port: int) -> None:
+def serve(controller: Controller, job: RetrainingJob, port: int) -> None:
     """Until it is interrupted. Waitress keeps no log of requests."""
     try:
         from waitress.server import create_server
@@ -18,13 +19,12 @@ def serve(linker: Linker, controller: Controller, job: RetrainingJob, port: int)
         from .app import create_app
     except ImportError as error:
         raise NclError(f'The review page needs {error.name}; run pip install ".[review]" in a clone.') from None
+    search("pain", controller.linker)  # The first search builds its index.
     token = secrets.token_urlsafe(24)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     try:
         # A large response is otherwise spooled through a temporary file.
-        server = create_server(
-            create_app(linker, controller, job, token), host="127.0.0.1", port=port, outbuf_overflow=2**28
-        )
+        server = create_server(create_app(controller, job, token), host="127.0.0.1", port=port, outbuf_overflow=2**28)
     except OSError as error:
         raise NclError(f"Port {port} cannot be used ({error.strerror}); give another --port, or 0 for any.") from None
     # A browser does not send what follows the "#", and the page takes it out of the address bar.

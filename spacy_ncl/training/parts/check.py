@@ -26,25 +26,73 @@ _MAX_DROP_NEARBY = 0.02
 _MAX_DROP_IN_ABSTENTIONS = 0.03
 
 
+class Check(NamedTuple):
+    """`finding` and `failure` are for a reviewer: the counts in a sentence, and what it means if they fall short."""
+
+    title: str
+    finding: str
+    failure: str
+
+
+_TAUGHT = Check(
+    "Answers that it was taught",
+    "It agrees with {after} of the {rows} answers that it was taught; the original model agrees with {before}.",
+    "It learned too few of the answers. Look for like wordings that were given different codes.",
+)
+_HELD_OUT = Check(
+    "Answers kept from a trial run",
+    "Of {rows} answers that were hidden from it in a trial, it got {after} right; the original model gets {before}.",
+    "It does worse on wordings that it has not been taught. Look for answers that contradict each other.",
+)
+_PLAUSIBLE = Check(
+    "Fair guesses that stay in a candidate's category",
+    "Of {rows} wordings for which the original model had a fair guess, {after} stay in the category of a candidate.",
+    "Most answers are unrelated to their wordings. Look for an imported column of codes that slipped by a row.",
+)
+_OVERALL = Check(
+    "Known wordings in general",
+    "Of {rows} ordinary wordings, it gets {after} right; the original model gets {before}.",
+    "It forgot too much of what it knew. Look for answers that give everyday words an unusual code.",
+)
+_NEARBY = Check(
+    "Known wordings near the answers",
+    "Of {rows} wordings that resemble the answered ones, it gets {after} right; the original model gets {before}.",
+    "The answers spoiled wordings that resemble them. Look for answers that say more than their wording does.",
+)
+_ABSTENTIONS = Check(
+    "Text that must get no code",
+    "Of {rows} texts that are no diagnosis, it leaves {after} without a code; the original model leaves {before}.",
+    "It gives codes to text that is no diagnosis. Look for drugs, names or filler that were answered with a code.",
+)
+
+
 class Comparison(NamedTuple):
     """How many rows of one kind are right before and after, and how many have to be."""
 
-    title: str
+    check: Check
     rows: int
     before: int
     after: int
     needed: int
 
     @property
+    def title(self) -> str:
+        return self.check.title
+
+    @property
     def holds(self) -> bool:
         return self.after >= self.needed
+
+    def in_words(self) -> str:
+        finding = self.check.finding.format(rows=f"{self.rows:,}", before=f"{self.before:,}", after=f"{self.after:,}")
+        return finding if self.holds else f"{self.check.failure} {finding} At least {self.needed:,} are needed."
 
 
 def check_taught(base: Bundle, new: Bundle, taught: Mapping[Answer, TrainingExample], seed: int) -> Comparison:
     probes = _probes_of(taught, seed)
     before, after = (int(_correct(each, probes).sum()) for each in (base, new))
     needed = max(_allowing_drop(before, _MAX_DROP_OVERALL, len(probes)), round(_MIN_SHARE_LEARNED * len(probes)))
-    return Comparison("Answers that it was taught", len(probes), before, after, needed)
+    return Comparison(_TAUGHT, len(probes), before, after, needed)
 
 
 def check_held_out(base: Bundle, trial: Bundle, held_out: Mapping[Answer, TrainingExample], seed: int) -> Comparison:
@@ -52,8 +100,7 @@ def check_held_out(base: Bundle, trial: Bundle, held_out: Mapping[Answer, Traini
     probes = _probes_of(held_out, seed)
     before, after = _correct(base, probes), _correct(trial, probes)
     needed = max(0, int(before.sum()) - int(2 * (before != after).sum() ** 0.5))
-    title = "Answers kept from a trial run"
-    return Comparison(title, len(probes), int(before.sum()), int(after.sum()), needed)
+    return Comparison(_HELD_OUT, len(probes), int(before.sum()), int(after.sum()), needed)
 
 
 def check_plausible(base: Bundle, new: Bundle, taught: Mapping[Answer, TrainingExample], seed: int) -> list[Comparison]:
@@ -65,8 +112,8 @@ def check_plausible(base: Bundle, new: Bundle, taught: Mapping[Answer, TrainingE
         for before, after in pairs
         if before.confidence >= _PLAUSIBLE_CONFIDENCE
     ]
-    rows, title = len(stayed), "Fair guesses that stay in a candidate's category"
-    comparison = Comparison(title, rows, rows, sum(stayed), int(_MIN_SHARE_PLAUSIBLE * rows))
+    rows = len(stayed)
+    comparison = Comparison(_PLAUSIBLE, rows, rows, sum(stayed), int(_MIN_SHARE_PLAUSIBLE * rows))
     return [comparison] if rows >= _MIN_PLAUSIBLE_ROWS else []
 
 
@@ -89,17 +136,17 @@ def check_memory(base: Bundle, new: Bundle, lessons: Sequence[TrainingExample], 
         return " ".join(words), family
 
     kinds = [
-        ("Known wordings in general", weights * is_coded, _MAX_DROP_OVERALL),
-        ("Known wordings near the answers", replay_weights(base, reserved, lessons) * is_coded, _MAX_DROP_NEARBY),
-        ("Text that must get no code", weights * ~is_coded, _MAX_DROP_IN_ABSTENTIONS),
+        (_OVERALL, weights * is_coded, _MAX_DROP_OVERALL),
+        (_NEARBY, replay_weights(base, reserved, lessons) * is_coded, _MAX_DROP_NEARBY),
+        (_ABSTENTIONS, weights * ~is_coded, _MAX_DROP_IN_ABSTENTIONS),
     ]
     comparisons = []
-    for title, sampling_weights, max_drop in kinds:
+    for check, sampling_weights, max_drop in kinds:
         if sampling_weights.any():
             count = min(_MAX_PROBES, int(np.count_nonzero(sampling_weights)))
             probes = list(map(reworded, rng.choices(reserved, sampling_weights.tolist(), k=count)))
             before, after = (int(_correct(each, probes).sum()) for each in (base, new))
-            comparisons.append(Comparison(title, count, before, after, _allowing_drop(before, max_drop, count)))
+            comparisons.append(Comparison(check, count, before, after, _allowing_drop(before, max_drop, count)))
     return comparisons
 
 

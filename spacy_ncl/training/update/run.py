@@ -28,10 +28,11 @@ The sources, terms and limits of the model that it was trained from apply. That 
 
 
 class Outcome(NamedTuple):
-    """`summary` holds counts and no wording, so it may be printed."""
+    """It holds counts and no wording, so it may be printed. `reasons` say in plain words why it passed or failed."""
 
     passed: bool
     summary: str
+    reasons: list[str]
 
 
 def retrain(
@@ -78,7 +79,7 @@ def _outcome(answers: int, taught: int, comparisons: Sequence[Comparison]) -> Ou
     for each in comparisons:
         shortfall = "" if each.holds else f"; {each.needed:,} are needed"
         lines.append(f"{each.title}: {each.before:,} of {each.rows:,} right before, {each.after:,} after{shortfall}.")
-    return Outcome(passed, "\n".join(lines))
+    return Outcome(passed, "\n".join(lines), [each.in_words() for each in comparisons if passed or not each.holds])
 
 
 def _write(folder: Path, model: Bundle, card: str, report: str) -> None:
