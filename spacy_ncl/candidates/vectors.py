@@ -1,78 +1,20 @@
 """Candidates by learned vectors: a mention is a sum of word, character and word-pair embeddings."""
 
-import warnings
-from functools import cache
 from zlib import crc32
 
 import numpy as np
-import torch
-from thinc.api import get_torch_default_device
 
 from ..arrays import look_up
 from ..model.bundle import Bundle
 from ..text.cues import NEGATED
 from ..text.query import Batch
+from .clusters import ClusterIndex
 from .protocol import EMPTY, Proposals
 
-_BLOCK = 24
-_CHUNK = 64  # Queries at a time: their scores should stay in the processor's cache.
 # A cause or circumstance counts for less than the condition that it follows.
 TAIL_WEIGHT = 0.7
 # A unit vector's components stay well within this share of its length, so 8 bits can be spent on that range alone.
 _COMPONENT_SIGMAS = 4.5
-
-
-@cache
-def _has_fast_int8() -> bool:
-    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
-    return bool(capabilities.get("avx512_vnni")) and hasattr(torch, "_int_mm")
-
-
-class NearestNeighbours:
-    """Products of 8-bit integers are exact in float32 too, so every device and batch size gives the same answer."""
-
-    def __init__(self, vectors: np.ndarray, device: torch.device) -> None:
-        self._count = len(vectors)
-        self._integer = device.type == "cpu" and _has_fast_int8()
-        self._blocks = self._count // _BLOCK
-        self._members = np.arange(_BLOCK) * self._blocks
-        self._leftover = np.arange(self._blocks * _BLOCK, self._count)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The given NumPy array is not writable")
-            self._vectors = torch.from_numpy(vectors).to(device, torch.int8 if self._integer else torch.float32)
-
-    def search(self, queries: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
-        """Row numbers and products, best first."""
-        rows, products = np.full((len(queries), depth), EMPTY), np.zeros((len(queries), depth), np.float32)
-        found = min(depth, self._count)
-        for start in range(0, len(queries) if found else 0, _CHUNK):
-            chunk = slice(start, start + _CHUNK)
-            rows[chunk, :found], products[chunk, :found] = self._search(queries[chunk], found)
-        return rows, products
-
-    def _search(self, queries: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
-        products = self._products(torch.from_numpy(queries)).numpy()
-        each = np.arange(len(queries))[:, None]
-        if self._blocks > depth:
-            # The best products lie in the blocks with the best maxima, and a maximum is far cheaper than a selection.
-            maxima = products[:, : self._blocks * _BLOCK].reshape(len(queries), _BLOCK, -1).max(1)
-            chosen = maxima.argpartition(-depth, 1)[:, -depth:]
-            rows = np.empty((len(queries), depth * _BLOCK + len(self._leftover)), np.int64)
-            rows[:, : depth * _BLOCK] = (chosen[:, :, None] + self._members).reshape(len(queries), -1)
-            rows[:, depth * _BLOCK :] = self._leftover
-        else:
-            rows = np.arange(self._count)[None]
-        # Product and row in one integer, so that ties go to the first row.
-        packed = rows - (products[each, rows].astype(np.int64) << 32)
-        packed.sort(1)
-        return packed[:, :depth] & 0xFFFFFFFF, -(packed[:, :depth] >> 32)
-
-    def _products(self, queries: torch.Tensor) -> torch.Tensor:
-        if not self._integer:
-            return (queries.to(self._vectors) @ self._vectors.T).cpu()
-        if len(queries) == 1:
-            return torch._int_mm(self._vectors, queries.view(-1, 1)).view(1, -1)
-        return torch._int_mm(queries, self._vectors.T)
 
 
 def gram_buckets(word: str, buckets: int) -> list[int]:
@@ -149,13 +91,13 @@ class LearnedVectors:
     def __init__(self, bundle: Bundle, allowed: np.ndarray) -> None:
         self._space = bundle.stage(VectorSpace)
         self._families = np.append(allowed.nonzero()[0], EMPTY)
-        concepts = self._space.concepts[:-1]
-        self._neighbours = NearestNeighbours(
-            concepts if allowed.all() else concepts[allowed], get_torch_default_device()
-        )
+        self._neighbours = bundle.stage(_index) if allowed.all() else ClusterIndex(self._space.concepts[:-1][allowed])
 
     def propose(self, batch: Batch, depth: int) -> Proposals:
         queries = self._space.encode(batch)[0]
         rows, products = self._neighbours.search(queries, depth)
-        rows[~queries.any(1)] = EMPTY
         return Proposals(self._families[rows], products / self._space.unit)
+
+
+def _index(bundle: Bundle) -> ClusterIndex:
+    return ClusterIndex(bundle.stage(VectorSpace).concepts[:-1])

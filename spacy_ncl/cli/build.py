@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ..errors import NclError
+from ..io.extras import require_extra
 from ..io.terminal import exiting_on_termination, printable
 from ..model.bundle import check_model_destination
 from ..model.privacy import owner_only
@@ -40,6 +41,7 @@ def build(
     ] = None,
 ) -> None:
     """Build a model for your own vocabulary, or from an ICD model for another release or with your own wording."""
+    require_extra("train", "build")
     check_model_destination(output)
     # Imported in the branches, as the other commands need none of training.
     if base is not None and vocabulary is None:

@@ -1,19 +1,36 @@
 """Concepts and queries as the network's tokens."""
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
-import torch
 
 from ..arrays import pad
 from ..model.bundle import Bundle
 from ..text.cues import mark_negated
 from ..text.vocabulary import Vocabulary
-from .network import AFFIX_BUCKETS, FIRST_WORD, PAD, RARE, STOP, Inputs
 
+PAD, STOP, RARE, FIRST_WORD = range(4)
+AFFIX_BUCKETS = 4096
+CLASS_SIZE = 64
 MAX_TITLE = 20
 MAX_QUERY = 32
+
+
+class Inputs(NamedTuple):
+    """B queries of T tokens, each against K concepts. Here and in Decoded, all are arrays or all are tensors."""
+
+    titles: Any  # (N, L): the tokens of every title that is needed
+    concepts: Any  # (B, K): rows of `titles`
+    ancestors: Any  # (B, K, beta): rows of `titles`
+    queries: Any  # (B, T): tokens, ending in STOP
+
+
+class Decoded(NamedTuple):
+    log_probabilities: Any  # (B, K, T), zero at padding
+    text_attention: Any  # (B, K, T, L), or None
+    structure_attention: Any  # (B, K, T, beta), or None
 
 
 def affix_table(vocabulary: Vocabulary) -> np.ndarray:
@@ -65,4 +82,4 @@ class Concepts:
         paths = np.concatenate([rows[..., None], self.ancestors(rows, beta)], -1)
         distinct, inverse = np.unique(paths, return_inverse=True)
         inverse = inverse.reshape(paths.shape)
-        return Inputs(*map(torch.from_numpy, (self.titles(distinct), inverse[..., 0], inverse[..., 1:], queries)))
+        return Inputs(self.titles(distinct), inverse[..., 0], inverse[..., 1:], queries)

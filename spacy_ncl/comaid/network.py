@@ -1,33 +1,14 @@
-"""The composite attentional encode-decode network (section 4.1 of the COM-AID paper)."""
-
-from typing import NamedTuple
+"""The composite attentional encode-decode network (section 4.1 of the COM-AID paper), in torch for training."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .inputs import AFFIX_BUCKETS, CLASS_SIZE, FIRST_WORD, PAD, RARE, STOP, Decoded, Inputs
 from .settings import NetworkSettings
 
-PAD, STOP, RARE, FIRST_WORD = range(4)
-AFFIX_BUCKETS = 4096
-_CLASS_SIZE = 64
 _SHORT_TITLE = 9
 _NEVER = -1e9
-
-
-class Inputs(NamedTuple):
-    """B queries of T tokens, each against K concepts."""
-
-    titles: Tensor  # (N, L): the tokens of every title that is needed
-    concepts: Tensor  # (B, K): rows of `titles`
-    ancestors: Tensor  # (B, K, beta): rows of `titles`
-    queries: Tensor  # (B, T): tokens, ending in STOP
-
-
-class Decoded(NamedTuple):
-    log_probabilities: Tensor  # (B, K, T), zero at padding
-    text_attention: Tensor | None  # (B, K, T, L)
-    structure_attention: Tensor | None  # (B, K, T, beta)
 
 
 class ComAid(nn.Module):
@@ -51,9 +32,9 @@ class ComAid(nn.Module):
         self.decoder = nn.LSTM(width, width, batch_first=True)
         self.composite = nn.Linear(width * (1 + settings.text_attention + settings.structure_attention), width)
         self.gate = nn.Linear(2 * width, 1) if settings.copy_gate else None
-        classes = -(-self.size // _CLASS_SIZE)
+        classes = -(-self.size // CLASS_SIZE)
         self.classes = nn.Linear(width, classes) if settings.factored_softmax else None
-        outputs = classes * _CLASS_SIZE if settings.factored_softmax else self.size
+        outputs = classes * CLASS_SIZE if settings.factored_softmax else self.size
         self.output_weight = nn.Parameter(torch.zeros(outputs, width))
         self.output_bias = nn.Parameter(torch.zeros(outputs))
 
@@ -124,19 +105,19 @@ class ComAid(nn.Module):
         if self.classes is None:
             found = _pick(functional.linear(states, self.output_weight, self.output_bias), targets)
         else:
-            classes = targets // _CLASS_SIZE
+            classes = targets // CLASS_SIZE
             within = self._within_classes(states, classes)
-            found = _pick(self.classes(states), classes) + _pick(within, targets % _CLASS_SIZE)
+            found = _pick(self.classes(states), classes) + _pick(within, targets % CLASS_SIZE)
         return found.new_zeros(composite.shape[:3]).index_put((real,), found)
 
     def _within_classes(self, states: Tensor, classes: Tensor) -> Tensor:
         """The logits of the words in each state's class. One product for each class spares copying its weights."""
         ordered, order = classes.sort(stable=True)
         used, counts = ordered.unique_consecutive(return_counts=True)
-        weights = functional.embedding(used, self.output_weight.view(-1, _CLASS_SIZE * states.shape[2]))
-        groups = zip(states[order].split(counts.tolist()), weights.view(len(used), _CLASS_SIZE, -1), strict=True)
+        weights = functional.embedding(used, self.output_weight.view(-1, CLASS_SIZE * states.shape[2]))
+        groups = zip(states[order].split(counts.tolist()), weights.view(len(used), CLASS_SIZE, -1), strict=True)
         logits = torch.cat([functional.linear(group, weight) for group, weight in groups])[order.argsort()]
-        return logits + functional.embedding(classes, self.output_bias.view(-1, _CLASS_SIZE))[:, None]
+        return logits + functional.embedding(classes, self.output_bias.view(-1, CLASS_SIZE))[:, None]
 
     def _own(self, tokens: Tensor) -> Tensor:
         return tokens.masked_fill(tokens >= self.size, RARE)

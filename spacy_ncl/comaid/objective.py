@@ -11,8 +11,7 @@ from ..candidates.vectors import LearnedVectors
 from ..errors import NclError
 from ..model.bundle import Bundle, default_rewriter
 from ..text.query import Batch
-from .inputs import Concepts, query_tokens
-from .network import Inputs
+from .inputs import Concepts, Inputs, query_tokens
 
 _MINING_DEPTH = 8
 # A mention is easy if the retriever puts its concept first by this much cosine. Seven training mentions in ten are.

@@ -2,17 +2,18 @@
 
 import threading
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
-import torch
-from thinc.api import get_torch_default_device
 
-from ..arrays import pad, run_starts
+from ..arrays import Arrays, pad, run_starts
 from ..model.bundle import Bundle
-from . import weights
-from .inputs import MAX_TITLE, Concepts, query_tokens
-from .network import PAD, RARE, STOP, ComAid, Decoded
+from ..model.runtime import is_on_gpu
+from .forward import Forward
+from .inputs import MAX_TITLE, PAD, RARE, STOP, Concepts, Decoded, query_tokens
+
+if TYPE_CHECKING:
+    from .gpu import TorchForward
 
 # The readings of "words in both the query and the title are temporarily removed".
 SharedWords = Literal["keep", "skip_loss", "remove_from_query", "remove_from_both"]
@@ -21,11 +22,10 @@ _PAIRS_AT_ONCE = 256
 
 
 class ComAidScorer:
-    """Runs in double precision, so that rounded results do not depend on the batch. Concept encodings are cached."""
+    """Concept encodings are cached."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self._device = get_torch_default_device()
-        self._network = weights.restore(ComAid(), bundle["comaid"]).to(self._device, torch.float64).eval()
+        self._network = _forward_pass(bundle["comaid"])
         self.concepts = bundle.stage(Concepts)
         self.beta = self._network.settings.beta
         # Zeroed memory costs nothing until it is written, and titles are packed to keep the written part small.
@@ -36,7 +36,6 @@ class ComAidScorer:
         self._used = 0
         self._lock = threading.Lock()
 
-    @torch.inference_mode()
     def losses(self, queries: Sequence[list[int]], rows: np.ndarray, shared_words: SharedWords = "keep") -> np.ndarray:
         """-log p(query | concept) for a row of ontology rows for each query."""
         losses = np.zeros(rows.shape)
@@ -51,15 +50,16 @@ class ComAidScorer:
                 losses[chosen] = self._losses(query_tokens([queries[at] for at in chosen]), rows[chosen], shared_words)
         return losses
 
-    @torch.inference_mode()
     def attend(self, query: list[int], row: int) -> Decoded:
-        inputs = self.concepts.inputs(np.array([[row]]), query_tokens([query]), self.beta)
-        return self._network.run(type(inputs)(*(tensor.to(self._device) for tensor in inputs)))
+        titles, own, ancestors, tokens = self.concepts.inputs(np.array([[row]]), query_tokens([query]), self.beta)
+        states = self._network.encode(titles)
+        last = states[np.arange(len(titles)), (titles != PAD).sum(1) - 1]
+        return self._network.decode(states[own], titles[own], last[ancestors], tokens)
 
     def _losses(self, queries: np.ndarray, rows: np.ndarray, shared_words: SharedWords) -> np.ndarray:
         titles = self.concepts.titles(rows)
-        states = self._tensor(self._states[self._starts[rows][..., None] + np.arange(titles.shape[2])])
-        ancestors = self._tensor(self._states[self._ends[self.concepts.ancestors(rows, self.beta)]])
+        states = self._states[self._starts[rows][..., None] + np.arange(titles.shape[2])]
+        ancestors = self._states[self._ends[self.concepts.ancestors(rows, self.beta)]]
         scored = np.ones(1, bool)
         if shared_words != "keep":
             shared = (queries[:, None, :, None] == titles[:, :, None]) & (titles[:, :, None] > RARE)
@@ -69,12 +69,12 @@ class ComAidScorer:
                 # Every pair now has a query of its own. It may be empty, which leaves the loss of stopping at once.
                 queries = _without(queries.repeat(rows.shape[1], 0), shared.any(3))
                 titles = titles.reshape(len(queries), 1, -1)
-                states, ancestors = states.flatten(0, 1)[:, None], ancestors.flatten(0, 1)[:, None]
+                states, ancestors = (each.reshape(len(queries), 1, *each.shape[2:]) for each in (states, ancestors))
             if shared_words == "remove_from_both":
                 titles = _without(titles[:, 0], shared.any(2))[:, None]
-                states = self._network.encode(self._tensor(titles[:, 0]))[:, None]
-        decoded = self._network.decode(states, self._tensor(titles), ancestors, self._tensor(queries))
-        return -(decoded.log_probabilities.cpu().numpy() * scored).sum(2).reshape(rows.shape)
+                states = self._network.encode(titles[:, 0])[:, None]
+        decoded = self._network.decode(states, titles, ancestors, queries)
+        return -(decoded.log_probabilities * scored).sum(2).reshape(rows.shape)
 
     def _encode(self, rows: np.ndarray) -> None:
         with self._lock:
@@ -82,14 +82,19 @@ class ComAidScorer:
             for start in range(0, len(missing), _PAIRS_AT_ONCE):
                 chunk = missing[start : start + _PAIRS_AT_ONCE]
                 titles = self.concepts.titles(chunk)
-                states = self._network.encode(self._tensor(titles)).cpu().numpy()[titles != PAD]
+                states = self._network.encode(titles)[titles != PAD]
                 lengths = (titles != PAD).sum(1)
                 ends = self._used + lengths.cumsum()
                 self._states[self._used : ends[-1]] = states
                 self._starts[chunk], self._ends[chunk], self._used = ends - lengths, ends - 1, ends[-1]
 
-    def _tensor(self, array: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(array).to(self._device, torch.float64 if array.dtype.kind == "f" else None)
+
+def _forward_pass(arrays: Arrays) -> "Forward | TorchForward":
+    if not is_on_gpu():
+        return Forward(arrays)
+    from .gpu import TorchForward
+
+    return TorchForward(arrays)
 
 
 def _without(tokens: np.ndarray, dropped: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..arrays import Arrays, unpack_json
 from ..errors import NclError
 
 
@@ -31,3 +32,7 @@ class NetworkSettings:
                     f"The setting model.{name} is {value}, but this model was trained with {getattr(self, name)}; "
                     "set it to null, or set pretrained to null and train a new model."
                 )
+
+
+def stored_settings(arrays: Arrays) -> NetworkSettings:
+    return NetworkSettings(**unpack_json(arrays["settings"]))

@@ -5,11 +5,11 @@ from dataclasses import asdict
 import numpy as np
 import torch
 
-from ..arrays import Arrays, pack_json, unpack_json
+from ..arrays import Arrays, pack_json
 from ..text.vocabulary import Vocabulary
-from .inputs import affix_table
-from .network import FIRST_WORD, RARE, STOP, ComAid
-from .settings import NetworkSettings
+from .inputs import FIRST_WORD, RARE, STOP, affix_table
+from .network import ComAid
+from .settings import NetworkSettings, stored_settings
 
 _SPREAD = 0.5
 
@@ -38,10 +38,6 @@ def export(network: ComAid) -> Arrays:
     arrays = {name: tensor.detach().cpu().numpy() for name, tensor in network.state_dict().items()}
     halves = {name: array.astype(np.float16) if array.dtype.kind == "f" else array for name, array in arrays.items()}
     return halves | {"settings": pack_json(asdict(network.settings))}
-
-
-def stored_settings(arrays: Arrays) -> NetworkSettings:
-    return NetworkSettings(**unpack_json(arrays["settings"]))
 
 
 def restore(network: ComAid, arrays: Arrays) -> ComAid:

@@ -1,32 +1,39 @@
-"""COM-AID as a Thinc model."""
+"""COM-AID as a Thinc model. Torch's network is put in it only for training, so torch is imported where it is used."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
-from thinc.api import ArgsKwargs, Model, PyTorchWrapper_v3, get_torch_default_device
+from thinc.api import ArgsKwargs, Model, PyTorchShim, get_torch_default_device
+from thinc.layers.pytorchwrapper import convert_pytorch_default_outputs, forward
 
 from ..arrays import arrays_from_bytes, arrays_to_bytes
-from . import weights
-from .network import ComAid, Inputs
+from .inputs import Inputs
+
+if TYPE_CHECKING:
+    from .network import ComAid
 
 
 def wrap(requested: Mapping[str, Any], negatives: int = 0, easy_share: float = 1.0) -> Model:
     """Maps Inputs to losses. `requested` holds the settings that the config states."""
-    model = PyTorchWrapper_v3(
-        ComAid(), convert_inputs=_convert_inputs, serialize_model=_serialise, deserialize_model=_deserialise
-    )
+    converters = {"convert_inputs": _convert_inputs, "convert_outputs": convert_pytorch_default_outputs}
+    model: Model = Model("pytorch", forward, attrs=converters, dims={"nI": None, "nO": None})
     model.attrs.update(requested=dict(requested), negatives=negatives, easy_share=easy_share, dropout_rate=0.0)
     return model
 
 
-def network_of(model: Model) -> ComAid:
+def network_of(model: Model) -> "ComAid":
+    from .network import ComAid
+
+    if not model.shims:
+        model.shims.append(PyTorchShim(ComAid(), serialize_model=_serialise, deserialize_model=_deserialise))
     return model.shims[0]._model
 
 
 def _convert_inputs(model: Model, inputs: Inputs, is_train: bool) -> tuple[ArgsKwargs, Callable[[Any], None]]:
     """Thinc's own converter would ask for gradients of the integer tokens."""
-    moved = Inputs(*(tensor.to(get_torch_default_device()) for tensor in inputs))
+    import torch
+
+    moved = Inputs(*(torch.as_tensor(each, device=get_torch_default_device()) for each in inputs))
     return ArgsKwargs((moved, model.attrs["dropout_rate"]), {}), _no_gradient
 
 
@@ -34,9 +41,13 @@ def _no_gradient(gradient: Any) -> None:
     return None
 
 
-def _serialise(network: ComAid) -> bytes:
+def _serialise(network: "ComAid") -> bytes:
+    from . import weights
+
     return arrays_to_bytes(weights.export(network)) if network.is_built else b""
 
 
-def _deserialise(network: ComAid, data: bytes, device: torch.device) -> ComAid:
+def _deserialise(network: "ComAid", data: bytes, device: Any) -> "ComAid":
+    from . import weights
+
     return weights.restore(network, arrays_from_bytes(data)).to(device) if data else network

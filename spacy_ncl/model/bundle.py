@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import srsly
 
@@ -30,6 +31,7 @@ CARD = "MODEL_CARD.md"
 _SUFFIX = ".safetensors"
 _RESTORE = "copy or install the model again"
 _Stage = TypeVar("_Stage")
+_in_use: "WeakValueDictionary[tuple[Path, bytes], Bundle]" = WeakValueDictionary()
 
 
 def locate(name: str) -> Path:
@@ -136,12 +138,13 @@ class Bundle:
 
     @classmethod
     def read(cls, folder: Path) -> "Bundle":
-        """Maps the files into memory, so that processes share them."""
+        """Maps the files into memory, so that processes share them. Components that name one folder share it whole."""
         try:
-            meta = json.loads((folder / META).read_bytes())
+            meta = json.loads(text := (folder / META).read_bytes())
         except (OSError, ValueError):
             raise NclError(f"{folder / META} is missing or damaged; {_RESTORE}.") from None
-        return cls._verified(meta, lambda name: _map(folder / name), str(folder))
+        bundle = cls._verified(meta, lambda name: _map(folder / name), str(folder))
+        return _in_use.setdefault((folder.resolve(), text), bundle)
 
     def write(self, folder: Path, card: str | None = None) -> None:
         """Replaces `folder` only once the new model is whole."""

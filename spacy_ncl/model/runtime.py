@@ -1,14 +1,15 @@
-"""Where this process runs torch: its threads, its memory and its device."""
+"""What this process runs on: its threads, its memory and its device."""
 
 import ctypes
 import multiprocessing
 import os
 import sys
 
-import torch
-from thinc.api import require_gpu
+from thinc.api import get_current_ops, require_gpu
+from thinc.compat import has_torch
 
 from ..errors import NclError
+from ..io.extras import require_extra
 
 # How often a training loop calls `release_freed_memory`.
 STEPS_BETWEEN_RELEASES = 20
@@ -19,13 +20,17 @@ _last_process = None if multiprocessing.parent_process() else os.getpid()
 def limit_worker_threads() -> None:
     """Gives a worker process one thread.
 
-    A forked child inherits torch's thread pool without its threads, and would wait for them for ever. Spawned
-    workers would each take every core.
+    A forked child inherits torch's thread pool without its threads, and would wait for them for ever. And each
+    worker's BLAS would take every core.
     """
     global _last_process
     if _last_process != os.getpid():
         _last_process = os.getpid()
-        torch.set_num_threads(1)
+        from threadpoolctl import threadpool_limits
+
+        threadpool_limits(1, "blas")
+        if "torch" in sys.modules:
+            sys.modules["torch"].set_num_threads(1)
 
 
 def release_freed_memory() -> None:
@@ -34,9 +39,15 @@ def release_freed_memory() -> None:
         trim(0)
 
 
+def is_on_gpu() -> bool:
+    """Without torch, a pipeline that is on the GPU for its other components still links, on the CPU."""
+    return has_torch and get_current_ops().name == "cupy"
+
+
 def use_gpu(gpu_id: int) -> None:
     """A negative id leaves the work on the CPU."""
     if gpu_id >= 0:
+        require_extra("train", "--gpu-id")
         try:
             require_gpu(gpu_id)
         except (ValueError, RuntimeError) as error:

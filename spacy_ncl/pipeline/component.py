@@ -19,6 +19,7 @@ from ..comaid.wrapper import wrap
 from ..errors import NclError
 from ..feedback.attached import Feedback
 from ..feedback.pooling import MAX_LOSS, MIN_SPREAD, PoolingRule
+from ..io.extras import require_extra
 from ..link import CONFIDENT, NIL, RELEASE_KEY, Link
 from ..linking.check import Checker, CodeCheck
 from ..linking.linker import MAX_CHARACTERS, Settings
@@ -323,6 +324,7 @@ class NclLinker(TrainablePipe):
         spans = [span for each in examples for span in self._spans(each.reference) if span.kb_id_ not in ("", NIL)]
         if not spans:
             return losses
+        require_extra("train", "Updating the linker")
         limit_worker_threads()
         objective = self._slot.objective()
         inputs = objective.inputs([(span.text[:MAX_CHARACTERS], gold_codes(span)) for span in spans])

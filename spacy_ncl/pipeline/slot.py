@@ -8,11 +8,11 @@ from typing import Any
 
 from thinc.api import Model, get_torch_default_device
 
-from ..comaid import weights
 from ..comaid.objective import Objective
-from ..comaid.settings import NetworkSettings
+from ..comaid.settings import NetworkSettings, stored_settings
 from ..comaid.wrapper import network_of
 from ..errors import NclError
+from ..io.extras import require_extra
 from ..linking.linker import Linker, Settings
 from ..model.bundle import BUNDLED, Bundle, locate
 from ..model.runtime import STEPS_BETWEEN_RELEASES, release_freed_memory
@@ -52,6 +52,8 @@ class ModelSlot:
                 self._is_bundled = folder.parent == BUNDLED
             assert self._bundle is not None
             if self._has_unsaved_weights:
+                from ..comaid import weights  # Here and below, as it needs torch.
+
                 network = network_of(self._model)
                 changes = {"stale": True, "fine_tuned": True} if "ranker" in self._bundle else {}
                 parts = {"comaid": weights.export(network)}
@@ -78,14 +80,17 @@ class ModelSlot:
             raise NclError(
                 "This model's COM-AID is untrained; give its folder as ontology in [initialize] to train it."
             )
-        weights.stored_settings(bundle["comaid"]).check(self._model.attrs["requested"])
+        stored_settings(bundle["comaid"]).check(self._model.attrs["requested"])
         with self._lock:
             self._bundle, self._is_bundled, self._has_unsaved_weights = bundle, False, False
             self._linker = self._objective = None
-            network_of(self._model).is_built = False
+            self._model.shims.clear()
 
     def start_afresh(self, ontology: Path) -> None:
         """A new network for the concepts and indexes of a model folder."""
+        require_extra("train", "A new model")
+        from ..comaid import weights
+
         bundle = Bundle.read(locate(str(ontology)))
         settings = NetworkSettings(**self._model.attrs["requested"])
         embeddings = bundle["embeddings"]["words"] if "embeddings" in bundle else None
@@ -101,6 +106,8 @@ class ModelSlot:
 
     def objective(self) -> Objective:
         """Readies the network for training."""
+        from ..comaid import weights
+
         network = network_of(self._model)
         if not network.is_built:
             weights.restore(network, self.bundle["comaid"]).to(get_torch_default_device())

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..arrays import Arrays, arrays_from_bytes, arrays_to_bytes, replacing
 from ..errors import NclError
+from ..io.extras import require_extra
 from ..io.terminal import new_app, run
 from ..model.bundle import CARD, Bundle, locate
 from ..model.runtime import use_gpu
@@ -16,6 +17,11 @@ from .sources.cdc import files_of, read_found
 
 app = new_app("The steps of the training workflow. Run them with `spacy project run`.")
 _PARTS = ("embeddings", "neighbours", "vectors", "disck")
+
+
+@app.callback()
+def _check_libraries() -> None:
+    require_extra("train", "The training workflow")
 
 
 def _save(work: Path, parts: dict[str, Arrays]) -> None:

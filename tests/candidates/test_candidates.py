@@ -6,13 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from spacy_ncl.arrays import first_occurrence
-from spacy_ncl.candidates import vectors as nearest
+from spacy_ncl.arrays import first_occurrence, unpack_lines
+from spacy_ncl.candidates.clusters import ClusterIndex
 from spacy_ncl.candidates.disck import ConceptFeatures, DiscK, Templates
+from spacy_ncl.candidates.protocol import EMPTY
 from spacy_ncl.candidates.tfidf import TfIdf
+from spacy_ncl.candidates.vectors import VectorSpace, quantise_unit
 from spacy_ncl.model.bundle import Bundle, default_rewriter, locate
 from spacy_ncl.text.cues import mark_negated
 from spacy_ncl.text.query import Batch
+from spacy_ncl.training.parts import nearest
 
 TFIDF = {"@misc": "spacy_ncl.TfIdfCandidates.v1"}
 DISCK = {"@misc": "spacy_ncl.DiscKCandidates.v1"}
@@ -74,13 +77,37 @@ def test_title_scores_are_scikit_learns_cosines(toy_model):
 
 @pytest.mark.parametrize("count", [3, 64, 1001])
 @pytest.mark.parametrize("integer", {False, nearest._has_fast_int8()})
-def test_nearest_neighbours_are_exact(count, integer, monkeypatch):
+def test_the_search_for_hard_negatives_is_exact(count, integer, monkeypatch):
     monkeypatch.setattr(nearest, "_has_fast_int8", lambda: integer)
     vectors, queries = (np.random.default_rng(n).integers(-127, 128, (n, 48), np.int8) for n in (count, 130))
     rows, products = nearest.NearestNeighbours(vectors, torch.device("cpu")).search(queries, 3)
     exact = queries.astype(int) @ vectors.astype(int).T
     assert (products == np.sort(exact, 1)[:, :-4:-1]).all()
     assert (products == np.take_along_axis(exact, rows, 1)).all()
+
+
+@pytest.mark.parametrize("count", [0, 2, 1001, 5000])
+def test_the_search_is_exact_for_few_or_unrelated_vectors(count):
+    vectors = quantise_unit(np.random.default_rng(0).normal(size=(count, 192)))
+    queries = quantise_unit(np.random.default_rng(1).normal(size=(130, 192)))
+    queries[7] = 0
+    rows, products = ClusterIndex(vectors).search(queries, 3)
+    exact = np.delete(queries, 7, 0).astype(int) @ vectors.astype(int).T
+    assert (rows[7] == EMPTY).all() and (rows[:, count:] == EMPTY).all()
+    assert (np.delete(rows, 7, 0)[:, :count] == (-exact).argsort(1, kind="stable")[:, :3]).all()
+    assert (np.delete(products, 7, 0)[:, :count] == np.sort(exact, 1)[:, :-4:-1]).all()
+
+
+def test_the_clusters_hold_the_nearest_concept_in_any_batch():
+    bundle = Bundle.read(locate("icd10cm"))
+    space = bundle.stage(VectorSpace)
+    queries = space.encode(batch_of(bundle, unpack_lines(bundle["aliases"]["texts"])[::300]))[0]
+    index = ClusterIndex(space.concepts)
+    rows, products = index.search(queries, 24)
+    exact = queries.astype(np.float32) @ space.concepts.astype(np.float32).T
+    assert (products == np.take_along_axis(exact, rows, 1)).all()
+    assert (products[:, 0] == exact.max(1)).mean() > 0.99
+    assert (rows == np.concatenate([index.search(query[None], 24)[0] for query in queries])).all()
 
 
 @given(st.lists(st.integers(-1, 5), min_size=1, max_size=12))

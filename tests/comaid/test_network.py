@@ -7,13 +7,16 @@ import pytest
 import torch
 
 from spacy_ncl.arrays import pad
-from spacy_ncl.comaid.inputs import Concepts, query_tokens
-from spacy_ncl.comaid.network import PAD, STOP, ComAid, Inputs
+from spacy_ncl.comaid import weights
+from spacy_ncl.comaid.forward import Forward
+from spacy_ncl.comaid.gpu import TorchForward
+from spacy_ncl.comaid.inputs import PAD, STOP, Concepts, Inputs, query_tokens
+from spacy_ncl.comaid.network import ComAid
 from spacy_ncl.comaid.objective import Objective, loss_and_gradient
 from spacy_ncl.comaid.pretraining import weave
-from spacy_ncl.comaid.scoring import ComAidScorer
+from spacy_ncl.comaid.scoring import SHARED_WORDS, ComAidScorer
 from spacy_ncl.comaid.settings import NetworkSettings
-from spacy_ncl.model.bundle import Bundle
+from spacy_ncl.model.bundle import Bundle, locate
 
 TOKENS = 150
 TITLES = [[5, 6, 7], [8], [9, 5, 10, 11, 12, 13, 14, 15, 16, 17, 18, 140], [20, 21]]
@@ -81,6 +84,40 @@ def test_batched_losses_equal_the_equations(text, structure):
     np.testing.assert_allclose(network(inputs).detach().numpy(), expected, rtol=1e-9)
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"text_attention": False},
+        {"structure_attention": False, "vocabulary_size": 100},
+        {"factored_softmax": True, "copy_gate": True, "subwords": True, "vocabulary_size": 100},
+    ],
+)
+def test_the_numpy_forward_pass_equals_torchs(settings):
+    arrays = weights.export(random_network(**settings))
+    ours, torchs = Forward(arrays), TorchForward(arrays)
+    titles, queries = pad(TITLES, PAD), pad([[140, STOP], [5, 30, 31, 6, STOP]], PAD)
+    states = torchs.encode(titles)
+    np.testing.assert_allclose(ours.encode(titles)[titles != PAD], states[titles != PAD], atol=1e-5)
+    concepts, ancestors = np.array([[0, 2, 3], [1, 2, 0]]), np.random.default_rng(0).integers(4, size=(2, 3, 2))
+    inputs = states[concepts], titles[concepts], states[ancestors, 0], queries
+    for found, expected in zip(ours.decode(*inputs), torchs.decode(*inputs), strict=True):
+        assert (found is None) == (expected is None)
+        if found is not None:
+            query, step = (queries != PAD).nonzero()
+            np.testing.assert_allclose(found[query, :, step], expected[query, :, step], atol=1e-5)
+
+
+@pytest.mark.parametrize("shared_words", SHARED_WORDS)
+def test_the_bundled_models_losses_equal_torchs(shared_words, monkeypatch):
+    bundle = Bundle.read(locate("icd10cm"))
+    rows = np.random.default_rng(0).choice(bundle.families.rows, (40, 5))
+    queries = [bundle.vocabulary.encode(Concepts(bundle).words(row)) for row in rows[:, 0]]
+    ours = ComAidScorer(bundle).losses(queries, rows, shared_words)
+    monkeypatch.setattr("spacy_ncl.comaid.scoring.is_on_gpu", lambda: True)
+    np.testing.assert_allclose(ours, ComAidScorer(bundle).losses(queries, rows, shared_words), atol=0.005)
+
+
 def test_the_factored_softmax_and_copy_gate_give_a_distribution():
     network = random_network(factored_softmax=True, copy_gate=True, subwords=True)
     with torch.no_grad():
@@ -120,7 +157,8 @@ def test_cached_encodings_and_shared_word_removal(toy_model):
     rows = np.array([[bundle.ontology._rows[code] for code in ("D50.9", "N20.0")]])
     query = encode(["chronic", "iron", "anemia"])
     whole = scorer.losses([query], rows)
-    direct = scorer._network(scorer.concepts.inputs(rows, query_tokens([query]), 2))
+    inputs = scorer.concepts.inputs(rows, query_tokens([query]), 2)
+    direct = weights.restore(ComAid(), bundle["comaid"])(Inputs(*map(torch.from_numpy, inputs)))
     np.testing.assert_allclose(whole, direct.detach().numpy(), atol=0.02)
 
     removed = scorer.losses([query], rows, "remove_from_query")[0]

@@ -51,8 +51,8 @@ def test_entities_get_codes_without_the_network(monkeypatch):
 def test_it_is_found_by_entry_point_and_stays_light():
     script = (
         "import spacy, sys; linker = spacy.blank('en').add_pipe('ncl_linker'); print(next(linker.link(['htn'])).code);"
-        "heavy = ('sklearn', 'gensim', 'spacy_ncl.training', 'spacy_ncl.sources', 'spacy_ncl.evaluation');"
-        "heavy += ('flask', 'spacy_ncl.review', 'spacy_ncl.retraining');"
+        "heavy = ('sklearn', 'gensim', 'flask', 'spacy_ncl.training', 'spacy_ncl.feedback.review');"
+        "heavy += ('spacy_ncl.comaid.network', 'spacy_ncl.evaluation.report');"
         "print([name for name in heavy if name in sys.modules])"
     )
     assert python("-c", script).stdout.split() == ["I10", "[]"]

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 
 from ...errors import NclError
+from ...io.extras import require_extra
 from ...linking.linker import Linker, Settings
 from ...model.bundle import Bundle
 from ..answers import changed_since, latest_revision, now
@@ -69,6 +70,7 @@ class Controller:
 
     def retrain(self, *, seed: int, progress: Callable[[str], None]) -> Retrained | None:
         """None while there are too few new answers."""
+        require_extra("train", "Retraining")
         from ...training.update.run import retrain  # It loads the training libraries.
 
         if self.new_answers() < self.min_answers:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...errors import NclError
+from ...io.extras import require_extra
 from ..answers import now
 
 # How the lines of `feedback retrain` start. The trial run is left out where the answers are few.
@@ -22,6 +23,7 @@ class RetrainingJob:
         self.status: dict[str, Any] = {"state": "idle", "message": ""}
 
     def start(self) -> None:
+        require_extra("train", "Retraining")
         with self._lock:
             if self.status["state"] == "running":
                 raise NclError("A retraining is running already; wait until it has finished.")

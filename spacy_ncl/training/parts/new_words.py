@@ -9,9 +9,8 @@ import snowballstemmer
 
 from ...arrays import Arrays, look_up, pack_json, pack_lines
 from ...candidates.vectors import VectorSpace
-from ...comaid.inputs import affix_table
-from ...comaid.network import FIRST_WORD
-from ...comaid.weights import stored_settings
+from ...comaid.inputs import FIRST_WORD, affix_table
+from ...comaid.settings import stored_settings
 from ...model.bundle import Bundle
 from ...text.cues import NEGATED, mark_negated
 from ...text.spelling import Speller

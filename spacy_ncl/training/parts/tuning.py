@@ -12,7 +12,6 @@ from torch.nn import functional
 from ...arrays import Arrays, look_up, starts_of
 from ...candidates.vectors import (
     TAIL_WEIGHT,
-    NearestNeighbours,
     VectorSpace,
     gram_buckets,
     gram_weight,
@@ -23,6 +22,7 @@ from ...model.bundle import Bundle
 from ...text.cues import head_length, mark_negated
 from .corpus import TrainingExample
 from .indexing import Commonness
+from .nearest import NearestNeighbours
 from .vectors import EmbeddingTable, csr, product, quantise_rows
 
 # Words with their family.

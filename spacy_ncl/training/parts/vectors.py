@@ -13,11 +13,12 @@ from torch.nn import functional
 from tqdm import trange
 
 from ...arrays import Arrays, look_up, starts_of
-from ...candidates.vectors import TAIL_WEIGHT, NearestNeighbours, gram_buckets, gram_weight, quantise_unit, term_pairs
+from ...candidates.vectors import TAIL_WEIGHT, gram_buckets, gram_weight, quantise_unit, term_pairs
 from ...model.bundle import Bundle
 from ...text.cues import head_length, mark_negated
 from . import corpus
 from .augmentation import PreparedAugmenter
+from .nearest import NearestNeighbours
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional
 
 from ...arrays import Arrays
-from ...candidates.vectors import NearestNeighbours, VectorSpace, quantise_unit
+from ...candidates.vectors import VectorSpace, quantise_unit
 from ...link import PRESENT
 from ...model.bundle import Bundle
 from ...ontology.families import MISSING
@@ -18,6 +18,7 @@ from ...text.query import Batch, Query
 from ..parts.augmentation import Augmenter
 from ..parts.corpus import TrainingExample
 from ..parts.indexing import Commonness
+from ..parts.nearest import NearestNeighbours
 from ..parts.tuning import Tuner, TuningSettings, unit_vectors
 from ..parts.vectors import VectorSettings
 from .inheritance import Inheritance
