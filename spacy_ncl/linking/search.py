@@ -34,7 +34,7 @@ def _search_words(bundle: Bundle, text: str) -> list[str]:
     if not isinstance(query, Query):
         return ontology._titled(typed)
     (link,) = linker.link([text])
-    likely = [each.code for each in link.candidates if link.code and each.confidence >= _LIKELY] or [link.code]
+    likely = [link.code, *(each.code for each in link.candidates if each.confidence >= _LIKELY)] if link.code else []
     spelled = [word for word in (each.lstrip(NEGATED).casefold() for each in query.tokens) if word not in _MINOR_WORDS]
     # Shorthand is no part of a word: "uti" should not find "Cutis laxa".
     is_shorthand = any(word in bundle.vocabulary.abbreviations for word in typed)
@@ -50,7 +50,7 @@ def _search_words(bundle: Bundle, text: str) -> list[str]:
         *ontology._titled(typed, pattern=r"\b{}\b" if is_shorthand else r"\b{}"),
         *(() if is_shorthand else ontology._titled(typed)),
     ]
-    return [code for code in dict.fromkeys(found) if code is not None]
+    return list(dict.fromkeys(found))
 
 
 def _worded(linker: Linker, query: Query) -> list[str]:

@@ -50,13 +50,15 @@ def test_published_assignments(tmp_path):
 
 
 def test_a_newer_code_is_not_taken_for_one_with_no_group(tmp_path):
-    codes = ["I10", "G20.A1", "I1A.0", "R51.9", "I50", "I42.00", "N18.7"]
+    codes = ["I10", "G20.A1", "I1A.0", "R51.9", "E11.A", "K58.2", "I50", "I42.00", "N18.7"]
     rows = grouped(tmp_path, codes, "--group", "ccsr,hcc,elixhauser", "--release", "2027")
 
     def cells(code, name):
         return rows[code][f"ncl_{name}"], rows[code][f"ncl_{name}_status"]
 
     assert cells("I10", "hcc") == cells("I1A.0", "hcc") == cells("R51.9", "elixhauser") == ("", "no_group")
+    assert cells("K58.2", "elixhauser") == ("", "no_group")
+    assert cells("E11.A", "elixhauser") == ("", "newer_than_mapping")
     assert cells("G20.A1", "ccsr") == ("NVS004", "newer_than_mapping")
     assert cells("I42.00", "hcc") == ("HCC227", "newer_than_mapping")
     assert cells("I1A.0", "ccsr") == cells("I1A.0", "elixhauser") == ("", "newer_than_mapping")
