@@ -98,10 +98,24 @@ def run_starts(values: np.ndarray) -> np.ndarray:
     return is_start.nonzero()[0]
 
 
+def distinct(values: np.ndarray) -> np.ndarray:
+    """Sorted. Since NumPy 2.3 `unique` hashes, which takes many times as long."""
+    ordered = np.sort(values, None)
+    return ordered[run_starts(ordered)]
+
+
 def look_up(keys: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The position of each wanted value among sorted keys, and whether it is there."""
     # In any other type than the keys', searchsorted would copy the keys.
-    positions = np.minimum(keys.searchsorted(wanted.astype(keys.dtype)), len(keys) - 1)
+    flat = wanted.astype(keys.dtype).ravel()
+    if len(flat) < 512:
+        positions = keys.searchsorted(flat)
+    else:
+        # In order, each search finds in the processor's cache what the last one read.
+        order = flat.argsort()
+        positions = np.empty_like(order)
+        positions[order] = keys.searchsorted(flat[order])
+    positions = np.minimum(positions, len(keys) - 1).reshape(wanted.shape)
     return positions, keys[positions] == wanted
 
 

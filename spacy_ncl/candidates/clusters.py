@@ -17,7 +17,7 @@ _ROUNDS = 5
 _PROBES_PER_RESULT = 2
 _CENTRE_LENGTH = 127
 # These sizes keep the work in the processor's cache.
-_ROWS_AT_ONCE, _QUERIES_AT_ONCE = 1024, 128
+_ROWS_AT_ONCE, _QUERIES_AT_ONCE = 512, 128
 _STRIPES = 8
 
 
@@ -72,15 +72,16 @@ def _highest(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 def _cluster(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The sizes and centres of runs of rows. Each round joins the neighbours that lose least by it."""
     sums, sizes = vectors.astype(np.float64), np.ones(len(vectors), np.int64)
-    limit = _MOST_LOST * np.sqrt(np.median(np.einsum("ij,ij->i", sums, sums)))
+    squares = np.einsum("ij,ij->i", sums, sums)
+    limit = _MOST_LOST * np.sqrt(squares.mean())
     for _ in range(_ROUNDS):
-        squares = np.einsum("ij,ij->i", sums, sums)
         joint = squares[:-1] + squares[1:] + 2 * np.einsum("ij,ij->i", sums[:-1], sums[1:])
         lost = np.sqrt(squares[:-1]) + np.sqrt(squares[1:]) - np.sqrt(joint)
         around = np.pad(lost, 1, constant_values=np.inf)
         joined = np.flatnonzero((lost < limit) & (lost < around[:-2]) & (lost <= around[2:]))
         sums[joined] += sums[joined + 1]
         sizes[joined] += sizes[joined + 1]
-        sums, sizes = np.delete(sums, joined + 1, 0), np.delete(sizes, joined + 1)
-    lengths = np.sqrt(np.einsum("ij,ij->i", sums, sums))[:, None] + 1e-9
-    return sizes, np.rint(sums * (_CENTRE_LENGTH / lengths)).astype(np.int8)
+        squares[joined] = joint[joined]
+        kept = np.delete(np.arange(len(sums)), joined + 1)
+        sums, sizes, squares = sums.take(kept, 0), sizes[kept], squares[kept]
+    return sizes, np.rint(sums * (_CENTRE_LENGTH / (np.sqrt(squares) + 1e-9))[:, None]).astype(np.int8)

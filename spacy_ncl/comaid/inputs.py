@@ -6,7 +6,7 @@ from zlib import crc32
 
 import numpy as np
 
-from ..arrays import pad
+from ..arrays import distinct, pad
 from ..model.bundle import Bundle
 from ..text.cues import mark_negated
 from ..text.vocabulary import Vocabulary
@@ -64,7 +64,7 @@ class Concepts:
 
     def titles(self, rows: np.ndarray) -> np.ndarray:
         """Padded tokens, no wider than the longest title."""
-        for row in np.unique(rows[self._tokens[rows, 0] == PAD]).tolist():
+        for row in distinct(rows[self._tokens[rows, 0] == PAD]).tolist():
             tokens = word_tokens(self._vocabulary.encode(self.words(row))) or [RARE]
             # The first token marks the title as done, so another thread must not see it before the rest.
             self._tokens[row, 1 : len(tokens)] = tokens[1:]
@@ -80,6 +80,6 @@ class Concepts:
 
     def inputs(self, rows: np.ndarray, queries: np.ndarray, beta: int) -> Inputs:
         paths = np.concatenate([rows[..., None], self.ancestors(rows, beta)], -1)
-        distinct, inverse = np.unique(paths, return_inverse=True)
+        needed, inverse = np.unique(paths, return_inverse=True)
         inverse = inverse.reshape(paths.shape)
-        return Inputs(self.titles(distinct), inverse[..., 0], inverse[..., 1:], queries)
+        return Inputs(self.titles(needed), inverse[..., 0], inverse[..., 1:], queries)

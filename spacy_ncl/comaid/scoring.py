@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 
-from ..arrays import Arrays, pad, run_starts
+from ..arrays import Arrays, distinct, pad, run_starts
 from ..model.bundle import Bundle
 from ..model.runtime import is_on_gpu
 from .forward import Forward
@@ -78,7 +78,7 @@ class ComAidScorer:
 
     def _encode(self, rows: np.ndarray) -> None:
         with self._lock:
-            missing = np.unique(rows[self._starts[rows] < 0])
+            missing = distinct(rows[self._starts[rows] < 0])
             for start in range(0, len(missing), _PAIRS_AT_ONCE):
                 chunk = missing[start : start + _PAIRS_AT_ONCE]
                 titles = self.concepts.titles(chunk)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..arrays import look_up, starts_of
+from ..arrays import distinct, look_up, starts_of
 from ..model.bundle import Bundle
 from ..text.cues import mark_negated
 
@@ -17,11 +17,11 @@ class KnownTerms:
     def __init__(self, bundle: Bundle) -> None:
         self._vocabulary, profiles = bundle.vocabulary, bundle["profiles"]
         numbers = np.random.default_rng(0).integers(1, _MASK, self._vocabulary.term_count, np.uint64)
-        families, terms = np.divmod(profiles["keys"].repeat(profiles["counts"]), self._vocabulary.term_count)
-        sizes = profiles["family_sizes"]
-        keys = np.zeros(int(sizes.sum()), np.uint64)
-        np.add.at(keys, starts_of(sizes)[families] + profiles["holders"], numbers[terms])
-        self._numbers, self._keys = numbers, np.unique(keys)
+        families, terms = np.divmod(profiles["keys"], self._vocabulary.term_count)
+        starts, counts = starts_of(profiles["family_sizes"]).astype(np.int32), profiles["counts"]
+        keys = np.zeros(starts[-1], np.uint64)
+        np.add.at(keys, starts.take(families).repeat(counts) + profiles["holders"], numbers.take(terms).repeat(counts))
+        self._numbers, self._keys = numbers, distinct(keys)
 
     def terms(self, tokens: Iterable[str]) -> list[int]:
         """Stop words are left out. An unknown word is -1, which no alias holds."""

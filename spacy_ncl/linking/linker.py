@@ -206,7 +206,7 @@ class Linker:
             answers = self._translation.answers(answers, batch)
         overruled = _rule_out_conflicts(answers, probabilities, families != EMPTY)
         if self._filter.is_active:
-            distinct = np.unique(answers[answers != EMPTY]).tolist()
+            distinct = set(answers[answers != EMPTY].tolist())
             barred = [each for each in distinct if not self._filter.allows(self._coder.spell(each)[0])]
             answers[np.isin(answers, barred)] = EMPTY
         answers, probabilities, order = merge_answers(answers, probabilities)

@@ -1,8 +1,9 @@
 """Finds a word that was spelt by ear, as in "crones disease", where only one spelling makes a known wording."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
+
+import numpy as np
 
 from ..model.bundle import Bundle
 from ..text.spelling import may_replace, polarity
@@ -23,13 +24,15 @@ _SOUNDS = [
 ]
 # The letters that a word may start with, where it sounds as if it started with another.
 _ALSO_SPELT = {"s": "cp", "c": "ks", "k": "c", "f": "p", "n": "p"}
+# No rule above adds or drops one of these, so words that sound alike have the same set of them.
+_ALWAYS_HEARD = "bdgjlmnrtvx"
 _REPEATED = re.compile(r"(.)\1+")
 
 
 class Respeller:
     def __init__(self, bundle: Bundle) -> None:
         self._known, self._vocabulary = bundle.stage(KnownTerms), bundle.vocabulary
-        self._by_sound: dict[str, dict[str, list[str]]] = {}
+        self._heard = _letters_heard(self._vocabulary.words)
 
     def __call__(self, words: Sequence[str]) -> list[str] | None:
         """The words with their one unknown word respelt, or None."""
@@ -49,21 +52,25 @@ class Respeller:
         if len(word) < _SHORTEST or not word.isalpha():
             return []
         letters = word[0] + _ALSO_SPELT.get(word[0], "")
-        alike = [each for letter in letters for each in self._starting_with(letter).get(_sound(word), ())]
+        words, sound = self._vocabulary.words, _sound(word)
+        near = [words[at] for at in np.flatnonzero(self._heard == _letters_heard([word])).tolist()]
+        near = [each for letter in letters for each in near if each[0] == letter and len(each) >= _SHORTEST]
         return [
             each
-            for each in alike
-            if abs(len(each) - len(word)) <= 3 and may_replace(word, each) and polarity(word) == polarity(each)
+            for each in near
+            if abs(len(each) - len(word)) <= 3
+            and _sound(each) == sound
+            and may_replace(word, each)
+            and polarity(word) == polarity(each)
         ]
 
-    def _starting_with(self, letter: str) -> dict[str, list[str]]:
-        if letter not in self._by_sound:
-            by_sound = defaultdict(list)
-            for word in self._vocabulary.words:
-                if word[0] == letter and len(word) >= _SHORTEST:
-                    by_sound[_sound(word)].append(word)
-            self._by_sound[letter] = dict(by_sound)
-        return self._by_sound[letter]
+
+def _letters_heard(words: Sequence[str]) -> np.ndarray:
+    """For each word, a bit for each letter of _ALWAYS_HEARD that it has."""
+    bits = np.zeros(256, np.uint16)
+    bits[list(_ALWAYS_HEARD.encode())] = 1 << np.arange(len(_ALWAYS_HEARD))
+    letters = np.frombuffer("\n".join(["", *words]).encode(errors="replace"), np.uint8)
+    return np.bitwise_or.reduceat(bits.take(letters), np.flatnonzero(letters == ord("\n")))
 
 
 def _sound(word: str) -> str:

@@ -1,7 +1,7 @@
 """From ranked answers, and typed codes, to Links."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ from ..text.query import Query
 from ..text.rewrite import Rewriter
 
 _DIGITS = 3
+# A Candidate from a tuple, in a third of the time that its constructor takes.
+_candidate = partial(tuple.__new__, Candidate)
 
 
 class Ranked(NamedTuple):
@@ -43,17 +45,20 @@ class Results:
         self._rewriter, self._filter, self._k, self._threshold = rewriter, code_filter, k, threshold
         self._review_below = review_below
         # Most candidates have no confidence to speak of, so all Links can share one object for each such code.
-        self._unlikely = _Memo(lambda answer: Candidate(*self._coder.spell(answer), 0.0))
+        self._unlikely: dict[int, Candidate] = {}
 
     def candidates(self, ranked: Ranked) -> list[tuple[int, tuple[Candidate, ...], bool]]:
         """For each query, its best answer, its candidates, and whether a better one was overruled."""
         confidences, losses = ranked.confidences.round(_DIGITS), ranked.losses.round(_DIGITS)
         filled = ranked.answers != EMPTY
-        flat = list(map(self._unlikely.__getitem__, ranked.answers[filled].tolist()))
+        answers, spell = ranked.answers[filled].tolist(), self._coder.spell
+        new = set(answers).difference(self._unlikely)
+        self._unlikely.update({answer: _candidate((*spell(answer), 0.0, None)) for answer in new})
+        flat = list(map(self._unlikely.__getitem__, answers))
         confidences, losses = confidences[filled], losses[filled]
         own = ((confidences > 0) | ~np.isnan(losses)).nonzero()[0]
         for at, confidence, loss in zip(own.tolist(), confidences[own].tolist(), losses[own].tolist(), strict=True):
-            flat[at] = Candidate(flat[at].code, flat[at].description, confidence, loss if loss == loss else None)
+            flat[at] = _candidate((*flat[at][:2], confidence, loss if loss == loss else None))
         ends = filled.sum(1).cumsum().tolist()
         rows = (tuple(flat[start:end]) for start, end in zip([0, *ends], ends, strict=False))
         return list(zip(ranked.answers[:, 0].tolist(), rows, ranked.overruled.tolist(), strict=True))
@@ -154,11 +159,3 @@ class Results:
             assertion=assertion,
             triggers=triggers,
         )
-
-
-class _Memo(dict[int, Candidate]):
-    def __init__(self, make: Callable[[int], Candidate]) -> None:
-        self._make = make
-
-    def __missing__(self, answer: int) -> Candidate:
-        return self.setdefault(answer, self._make(answer))

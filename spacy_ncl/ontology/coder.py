@@ -77,7 +77,9 @@ class Coder:
     def spell(self, answer: int) -> tuple[str, str]:
         """The code and its description."""
         row, slot = divmod(answer, SLOTS)
-        return self._ontology._spell(row, self._ontology._extensions(row)[slot - 1] if slot else None)
+        if not slot:
+            return self._ontology._codes[row], self._ontology._titles[row]
+        return self._ontology._spell(row, self._ontology._extensions(row)[slot - 1])
 
     def ancestors(self, answer: int) -> tuple[str, ...]:
         row, slot = divmod(answer, SLOTS)

@@ -39,11 +39,16 @@ class RangeTable:
         parsed = [(CodeRange.parse(codes), values) for codes, *values in rows]
         parsed.sort(key=lambda row: row[0].last + "~")
         self._rows = sorted(parsed, key=lambda row: row[0].first, reverse=True)
+        self._by_start = lru_cache(maxsize=4096)(self._rows_near)
         self.find = lru_cache(maxsize=8192)(self._find)
 
     def _find(self, code: str) -> list[Any] | None:
         spelling = bare(code)
-        return next((values for codes, values in self._rows if codes.holds(spelling)), None)
+        return next((values for codes, values in self._by_start(spelling[:2]) if codes.holds(spelling)), None)
+
+    def _rows_near(self, start: str) -> list[tuple[CodeRange, list[Any]]]:
+        """Those that could hold a code that starts so."""
+        return [row for row in self._rows if row[0].first[:2] <= start <= row[0].last[:2] + "~"]
 
 
 class Kind(Enum):

@@ -37,7 +37,7 @@ class Features:
         sided, lacking = families.sided[:, None], families.forms == MISSING
         flags = [sided & (side > 0), sided & (side == 0), lacking]
         flags += [~sided & (title > 0) & (title == side), ~sided & (title > 0) & (title != side)]
-        category_has_sides = np.isin(self._categories, self._categories[families.sided])[:, None]
+        category_has_sides = np.bincount(self._categories, families.sided)[self._categories, None] > 0
         flags.append(~sided & (title == 0) & (side > 0) & category_has_sides)
         self._side_bits = np.packbits(flags, 0, bitorder="little")[0]
 

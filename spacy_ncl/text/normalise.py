@@ -95,7 +95,12 @@ def _fold(text: str) -> str:
         decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
         visible = (char for char in decomposed if unicodedata.category(char) not in ("Mn", "Cf"))
         text = "".join(visible).translate(_PUNCTUATION)
-    text = _OPTIONAL_PLURAL_OR_APOSTROPHE.sub("", " ".join(text.lower().split()))
+    text = " ".join(text.lower().split())
+    # The plain tests are far quicker than the patterns.
+    if "s)" in text or "'" in text:
+        text = _OPTIONAL_PLURAL_OR_APOSTROPHE.sub("", text)
+    if "-" not in text and "non " not in text and "hyper " not in text and "hypo " not in text:
+        return text
     return _DETACHED_PREFIX.sub(lambda match: match[1] or match[2], _RISK_ADJUSTMENT_TAG.sub("", text))
 
 
