@@ -144,7 +144,7 @@ def _code(nlp: Language, notes: list[LabelledNote]) -> list[_Result]:
         nlp.add_pipe("ncl_encounter", config={"setting": setting})
         alike = [each.note for each in notes if each.setting == setting]
         coded = tqdm(code_notes(nlp, alike), total=len(alike), unit=" notes", leave=False, disable=None)
-        encounters |= {each.note.number: each.encounter for each in coded}
+        encounters |= {each.note.number: each.encounter for each in coded if each.encounter}
         nlp.remove_pipe("ncl_encounter")
     return [(each, encounters[each.note.number]) for each in notes]
 

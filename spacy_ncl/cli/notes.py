@@ -71,7 +71,7 @@ class _Tally:
             self.mentions += len(each.mentions)
             self.coded += sum(mention.link.code is not None for mention in each.mentions)
             self.has_omop_ids &= is_omop_id(each.note.id)
-            self.notice = each.encounter and each.encounter.notice
+            self.notice = each.encounter.notice if each.encounter else None
             yield each
 
 

@@ -98,12 +98,14 @@ class _Rows:
         self._triggers = {
             offset: [(each.start, each.end) for each in mention.link.triggers]
             for mention in coded.mentions
-            if mention.link.triggers
             for offset in range(mention.start, mention.end)
         }
 
     def add(self, subject: ReportedCode | ClinicianQuery | LeftOut | NoteMention, places: Sequence[Place]) -> _Choice:
-        triggers = sorted({each for place in places for at in range(*place) for each in self._triggers.get(at, ())})
+        found = [self._triggers[at] for place in places for at in range(*place) if at in self._triggers]
+        # A code that is stated plainly somewhere does not rest on the "PMH" over another of its mentions.
+        is_plain = isinstance(subject, ReportedCode | ClinicianQuery) and not all(found)
+        triggers = [] if is_plain else sorted({each for triggers in found for each in triggers})
         key = len(self.choices)
         self.choices.append(_Choice(key, subject, places, self._quote(places), triggers, self._quote(triggers)))
         return self.choices[-1]
