@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from ..link import ASSERTIONS, FAMILY, HISTORICAL, HYPOTHETICAL, NEGATED, PRESENT, UNCERTAIN, Trigger
 from ..text.cues import History
-from .forms import Cue
+from .marked import Cue, Range
 from .reading import Place, Reading, Sentence
 from .rules import FAMILY_HISTORY, NAME, PERSONAL_HISTORY
-from .scope import ASSERTION_OF, Range, Scopes
+from .scope import ASSERTION_OF, find_cues
 from .tokens import Tokens, tokenize
 
 __all__ = ["FAMILY", "HISTORICAL", "HYPOTHETICAL", "NEGATED", "PRESENT", "UNCERTAIN", "Assessment", "History", "assess"]
@@ -48,7 +48,7 @@ def assess(reading: Reading, places: Sequence[Place]) -> list[Assessment]:
         tokens = tokenize(reading.text, *_stretches(reading, at), skipped=reading.rules.words["skipped"])
         ranges = {number: token_range(tokens, places[number]) for number in numbers}
         for layer in _layers(ranges.values()):
-            cues = dict(zip(layer, Scopes(tokens.keys, layer, reading.rules).cues, strict=True))
+            cues = dict(zip(layer, find_cues(tokens.keys, layer, reading.rules), strict=True))
             for number in numbers:
                 if ranges[number] in cues:
                     found = [(cue.meaning, trigger_of(reading.text, tokens, cue)) for cue in cues[ranges[number]]]

@@ -1,9 +1,9 @@
 """The answers of a form: "Asthma: no", "Fever? Yes", tick boxes, and plus and minus signs."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from ..link import NEGATED, PRESENT
+from .marked import Cue, MarkedSentence
 from .rules import Rules
 from .tokens import TICKED, UNTICKED
 
@@ -12,18 +12,47 @@ _ENDS = frozenset(",;|()-")
 _BOXES = (TICKED, UNTICKED)
 # These answer even with nothing but space before them, as in a table that lost its rules.
 _BARE = frozenset(["yes", "no", "y", "n", "none", "denies", "never", "true", "false", "nil"])
-_LONGEST_LABEL = 4
+_SIGNS = frozenset([*_BOXES, "+", "−"])
+_LONGEST_LABEL, _LONGEST_QUESTION = 4, 10
 
 
-class Cue(NamedTuple):
-    """The tokens from `first` up to `last`, and what they mean."""
+def read_form(sentence: MarkedSentence) -> None:
+    keys = sentence.keys
+    answers = _find_answers(keys, sentence.inside, sentence.rules)
+    ticks = list(_find_ticks(keys, answers)) if not _SIGNS.isdisjoint(keys) else []
+    if not answers and not ticks:
+        return
+    for start, answer in answers.items():
+        # The "never" of "Tobacco: never smoker" also denies what follows it.
+        sentence.spent.update(range(start, answer.first if keys[answer.first] == "never" else answer.last))
+    before = {cue.last: cue for cue, is_before in ticks if is_before}
+    after = {cue.first: cue for cue, is_before in ticks if not is_before} | answers
+    for (first, last), cues in zip(sentence.mentions, sentence.cues, strict=True):
+        cue = _cue_after(sentence, last, before, after) or _tick_before(keys, first, before)
+        cues += [cue] if cue else []
 
-    meaning: str
-    first: int
-    last: int
+
+def _cue_after(sentence: MarkedSentence, last: int, before: dict[int, Cue], after: dict[int, Cue]) -> Cue | None:
+    """A question may be long, and may name several conditions. A label is short."""
+    keys = sentence.keys
+    for at in range(last, min(last + _LONGEST_QUESTION, len(keys))):
+        if at in after:
+            is_label = at - last < 3 and not any(sentence.inside[last:at]) and "," not in keys[last:at]
+            is_choice = keys[at] == ":" and keys[last] in ("or", "/", "(") and "," not in keys[last:at]
+            return after[at] if is_label or is_choice or keys[at] == "?" else None
+        if keys[at] in (":", ";", "|") or at + 1 in before:
+            break
+    return None
 
 
-def find_answers(keys: Sequence[str], inside: Sequence[bool], rules: Rules) -> dict[int, Cue]:
+def _tick_before(keys: Sequence[str], first: int, before: dict[int, Cue]) -> Cue | None:
+    for at in range(first, max(first - _LONGEST_LABEL, 0), -1):
+        if at in before or keys[at - 1] in (",", ";", ":"):
+            return before.get(at)
+    return None
+
+
+def _find_answers(keys: Sequence[str], inside: Sequence[bool], rules: Rules) -> dict[int, Cue]:
     """By the token where each starts, its separator included. `inside` marks the tokens of mentions."""
     table, answers, at = rules.triggers["answer"], {}, 1
     while at < len(keys):
@@ -39,7 +68,7 @@ def find_answers(keys: Sequence[str], inside: Sequence[bool], rules: Rules) -> d
     return answers
 
 
-def find_ticks(keys: Sequence[str], answers: dict[int, Cue]) -> Iterator[tuple[Cue, bool]]:
+def _find_ticks(keys: Sequence[str], answers: dict[int, Cue]) -> Iterator[tuple[Cue, bool]]:
     """Each box or sign that is no part of an answer, and whether it stands before its words."""
     answered = {at for each in answers.values() for at in range(each.first, each.last)}
     boxes = [at for at, key in enumerate(keys) if key in _BOXES and at not in answered]
@@ -78,7 +107,7 @@ def _written_answer(keys: Sequence[str], inside: Sequence[bool], at: int, rules:
 
 
 def _ticked_choice(keys: Sequence[str], at: int, rules: Rules) -> Cue | None:
-    """ "[ ] Yes [x] No", or "Yes [ ] No [x]". A row where nothing is ticked affirms nothing."""
+    """Reads "[ ] Yes [x] No", or "Yes [ ] No [x]". A row where nothing is ticked affirms nothing."""
     table, is_box_first = rules.triggers["answer"], keys[at] in _BOXES
     meaning, last, count = NEGATED, at, 0
     while last + 1 < len(keys):

@@ -6,7 +6,7 @@ from ..link import FAMILY, HISTORICAL, HYPOTHETICAL, PRESENT, UNCERTAIN
 from .assertion import Assessment, decide, trigger_of
 from .reading import Place
 from .rules import NAME, NORMAL, PERSONAL_HISTORY, Rules
-from .scope import Scopes
+from .scope import find_cues
 from .tokens import TICKED, UNTICKED, Tokens, tokenize
 
 # After one of these, a trigger at the end is about another condition: "chest pain, MI ruled out".
@@ -32,7 +32,7 @@ def read_string(text: str, rules: Rules) -> Stated | None:
     last = _end(keys, first, rules)
     if (first, last) == (0, len(keys)) or not any(key[0].isalnum() for key in keys[first:last]):
         return None
-    cues = [cue for cue in Scopes(keys, [(first, last)], rules).cues[0] if cue.meaning != NAME]
+    cues = [cue for cue in find_cues(keys, [(first, last)], rules)[0] if cue.meaning != NAME]
     if is_led and not cues:
         return None
     assessment = decide([(cue.meaning, trigger_of(text, tokens, cue)) for cue in cues])
@@ -113,7 +113,7 @@ def _is_closed_by_trigger(keys: list[str], first: int, last: int, rules: Rules) 
     pseudo = rules.triggers["before"].match(keys, last - 1)
     if pseudo and "pseudo" in pseudo[1].values() and pseudo[0] > last:
         return False
-    for cue in Scopes(keys[first:], [(0, last - first)], rules).cues[0]:
+    for cue in find_cues(keys[first:], [(0, last - first)], rules)[0]:
         if cue.meaning in (NAME, HYPOTHETICAL) or cue.meaning == PRESENT and keys[last] not in ":?=":
             continue
         # A bare "negative" or "absent" is often part of a name, as in "Rh negative" and "kidney, absent".
