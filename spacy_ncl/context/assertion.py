@@ -9,7 +9,7 @@ from ..link import ASSERTIONS, FAMILY, HISTORICAL, HYPOTHETICAL, NEGATED, PRESEN
 from ..text.cues import History
 from .marked import Cue, Range
 from .reading import Place, Reading, Sentence
-from .rules import FAMILY_HISTORY, NAME, PERSONAL_HISTORY
+from .rules import FAMILY_HISTORY, NAME, NORMAL, PERSONAL_HISTORY
 from .scope import ASSERTION_OF, find_cues
 from .tokens import Tokens, tokenize
 
@@ -57,7 +57,7 @@ def assess(reading: Reading, places: Sequence[Place]) -> list[Assessment]:
 
 
 def is_name(reading: Reading, place: Place) -> bool:
-    """True where the word before or after shows that a term names a person, a place or a thing."""
+    """True where the word before or after shows that a term names a person, a place, a thing or a normal finding."""
     sentence, triggers = reading.sentence_at(place[0]), reading.rules.triggers
     if sentence is None:
         return False
@@ -66,7 +66,12 @@ def is_name(reading: Reading, place: Place) -> bool:
     first, last = token_range(tokens, place)
     for at in range(max(first - 3, 0), min(first + 1, len(tokens.keys))):
         end, meanings = triggers["before"].match(tokens.keys, at) or (0, {})
-        if meanings.get(NAME) == "pseudo" and end > first or meanings.get(NAME) == "adjacent" and end == first:
+        if (
+            "pseudo" in (meanings.get(NAME), meanings.get(NORMAL))
+            and end > first
+            or meanings.get(NAME) == "adjacent"
+            and end == first
+        ):
             return True
     after = triggers["suffix"].match(tokens.keys, last)
     return after is not None and NAME in after[1]
@@ -118,7 +123,9 @@ def _stretches(reading: Reading, at: int) -> list[Place]:
     if reading.text[sentence.end - 1] in "?:" and at + 1 < len(reading.sentences):
         start, end, *_ = reading.sentences[at + 1]
         keys = tokenize(reading.text, (start, min(end, start + 4 * _LONGEST_ANSWER))).keys
-        if all(key in reading.rules.triggers["answer"].first or not key.isalnum() for key in keys):
+        # "A:" introduces the answer of an interview.
+        start += 2 * (keys[:2] == ["a", ":"])
+        if all(key in ("a", ":") or key in reading.rules.triggers["answer"].first or not key.isalnum() for key in keys):
             stretches.append((start, end))
     return stretches
 

@@ -26,6 +26,10 @@ def read_form(sentence: MarkedSentence) -> None:
         # The "never" of "Tobacco: never smoker" also denies what follows it.
         sentence.spent.update(range(start, answer.first if keys[answer.first] == "never" else answer.last))
     before = {cue.last: cue for cue, is_before in ticks if is_before}
+    # A row may open with its boxes: "[x] Yes [ ] No Asthma".
+    is_box_first = 0 in answers
+    before |= {cue.last: cue for cue in answers.values() if is_box_first}
+    answers = {} if is_box_first else answers
     after = {cue.first: cue for cue, is_before in ticks if not is_before} | answers
     for (first, last), cues in zip(sentence.mentions, sentence.cues, strict=True):
         cue = _cue_after(sentence, last, before, after) or _tick_before(keys, first, before)
@@ -54,14 +58,14 @@ def _tick_before(keys: Sequence[str], first: int, before: dict[int, Cue]) -> Cue
 
 def _find_answers(keys: Sequence[str], inside: Sequence[bool], rules: Rules) -> dict[int, Cue]:
     """By the token where each starts, its separator included. `inside` marks the tokens of mentions."""
-    table, answers, at = rules.triggers["answer"], {}, 1
+    table, answers, at = rules.triggers["answer"], {}, 0
     while at < len(keys):
         found = None
         if keys[at] in _BOXES or keys[at] in table.first:
-            found = _ticked_choice(keys, at, rules) or _written_answer(keys, inside, at, rules)
+            found = _ticked_choice(keys, at, rules) or (_written_answer(keys, inside, at, rules) if at else None)
         if found:
             first = at
-            while first > 1 and keys[first - 1] in _SEPARATORS:
+            while first > 1 and (keys[first - 1] in _SEPARATORS or keys[first - 1] in ("(", ",")):
                 first -= 1
             answers[first] = found
         at = found.last if found else at + 1
@@ -90,7 +94,8 @@ def _find_ticks(keys: Sequence[str], answers: dict[int, Cue]) -> Iterator[tuple[
 
 def _written_answer(keys: Sequence[str], inside: Sequence[bool], at: int, rules: Rules) -> Cue | None:
     match = rules.triggers["answer"].match(keys, at)
-    is_set_off = keys[at - 1] in _SEPARATORS
+    is_enclosed = keys[at - 1] in ("(", ",") and keys[at] in _BARE and list(keys[at + 1 : at + 2]) in ([], [")"])
+    is_set_off = keys[at - 1] in _SEPARATORS or is_enclosed
     if not match or not (is_set_off or keys[at] in _BARE and inside[at - 1] and not inside[at]):
         return None
     last, meanings = match

@@ -75,8 +75,12 @@ class _Cutter:
         block = Block(start, marker.end() if marker else start, end, breaks, marker[0].strip() if marker else "")
         self._last_number = block.number or self._last_number
         if marker and marker["letter"]:
-            self._last_letter = block.marker.strip("().").lower()
-        if block.marker.strip("#"):
+            self._last_letter = block.marker.strip("().").lower()[0]
+        # A numbered "Physical exam" is an item of a problem list, unless it is set out as a heading.
+        is_set_out = (
+            flat[block.body : end].isupper() and not block.number or "history" in flat[block.body : end][-9:].lower()
+        )
+        if block.marker.strip("#") and not is_set_out:
             return block
         for pattern in (_OPENING, _CAPITALS):
             match = pattern.match(flat, block.body, min(end, block.body + _LONGEST_LABEL))

@@ -6,16 +6,23 @@ from collections.abc import Sequence
 
 from .rules import Rules, heading_key
 
-BULLET = r"[-–—*>o+](?= )|[-*](?=[^\W\d_]{3})(?!ve\b)|[•·▪◦●○■‣]|#+(?!\d)"
+BULLET = r"[-–—*>o+](?= )|[-*](?=[^\W\d_]{3})(?!ve\b)|[•·▪◦■‣]|#+(?!\d)"
 NUMBER = r"(?:problem )?#\d{1,2}[.:)]?|\(\d{1,2}\)|\d{1,4}(?:\.\)|\)|\.(?!\d))"
-MARKER = re.compile(rf"(?:(?P<number>{NUMBER})|(?P<bullet>{BULLET})|(?P<letter>\(?[a-h]\)|[a-h]\.(?= ))) ?", re.I)
+MARKER = re.compile(
+    rf"(?:(?P<number>{NUMBER})|(?P<bullet>{BULLET})|(?P<letter>\(?[a-h]\)|(?:[a-h]|(?-i:[IVX]{{1,4}}))\.(?= ))) ?", re.I
+)
 _SPACE = re.compile(r"[\s\u200b\ufeff]{2,}|[^\S ]|[\u200b\ufeff]")
 _LINE_END = re.compile(r"\r\n?|[\n\v\f\x85\u2028\u2029]")
 # Transcription systems export a line break as a comma: "DIAGNOSIS: , Hernia.,PLAN:,1. Repair".
 _LOST_BREAK = re.compile(r"(?<=[.:?]) ?,(?: ?,)*|,(?= ?\d{1,2}\. ?[^\W\d])(?<!\d,)")
 _LABEL = re.compile(r"[^\W\d_][\w'/&()-]*(?: [\w'/&()-]+){0,4} ?:(?!\d)")
-_BOX = re.compile(r"[\[(] ?[xX✓✔+-]? ?[\])]|[☐☑☒□✓✔|]|[-=_*]{3}")
+_BOX = re.compile(r"[\[(] ?[xX✓✔+-]? ?[\])]|[☐☑☒□✓✔○●|]|[-=_*]{3}")
 _ANSWERED = re.compile(r"(?:[:?=-] ?(?:no|not|denies|denied)|\b(?:hepatitis|vitamin|group|type) a|\[x?\] no)$", re.I)
+_ADJECTIVE = re.compile(
+    r"(?!(?:ab)?normal|hospital|regular|irregular|referral|withdrawal|removal|meal)[a-z]{3,}(?:[^e]al|ular|nary)"
+)
+_RADIO = re.compile(r"^[^●○]*○[^●]*●|○ ?(?:yes|no)\b", re.I)
+_CIRCLES = str.maketrans("●○", "•◦")
 _STOP = re.compile(r"[.!?](?: |$)")
 # Outside these widths, a text is not taken to be wrapped.
 _NARROWEST, _WIDEST = 28, 132
@@ -37,8 +44,10 @@ class Lines:
             position = space.end()
             self._flat_starts.append(length)
             self._text_starts.append(position)
-        flat = _unwrap(("".join(pieces) + text[position:]).split("\n"), rules)
-        self.flat = _LOST_BREAK.sub(lambda match: _restore_break(match, rules), flat)
+        flat = "".join(pieces) + text[position:]
+        # Circles are bullets, unless empty ones stand beside filled ones, as on a form.
+        flat = flat if _RADIO.search(flat) else flat.translate(_CIRCLES)
+        self.flat = _LOST_BREAK.sub(lambda match: _restore_break(match, rules), _unwrap(flat.split("\n"), rules))
 
     def place(self, start: int, end: int) -> tuple[int, int]:
         """The offsets in the user's text of a stretch of `flat` that has no space at either end."""
@@ -125,10 +134,12 @@ class _Wraps:
         last = line.rpartition(" ")[2].lower()
         if last[-1] in ",/(&" or following.partition(" ")[0].lower() in self._words["continuing"]:
             return self._full[at] or following[0].islower() or following.isupper()
+        if _ADJECTIVE.fullmatch(last) and (following[0].islower() or following.isupper() and line.isupper()):
+            return not _LABEL.match(following) and not self._is_heading(following)
         if last not in self._words["open_ended"] or _ANSWERED.search(line[-14:]):
             return False
         # "Asthma No" is a form's row, and "Knee pain, left" an item.
-        may_end = last in ("no", "denies", "denied", "left", "right", "mild", "severe", "acute", "a")
+        may_end = last in self._words["may_end"]
         return not may_end or self._full[at] and len(line) >= _NARROWEST or following[0].islower() and "," not in line
 
     def _is_false_marker(self, at: int, marker: re.Match[str], opening: str) -> bool:

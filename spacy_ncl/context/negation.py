@@ -65,6 +65,8 @@ def _is_affirmed_item(sentence: MarkedSentence, cue: Cue, joint: int, last: int)
         return False
     if trigger in ("without", "w/o") and cue.first and "and" not in keys[last : last + 6]:
         return True
+    if trigger == "no" and sentence.key(last) in ("at", "in", "on", "over") and "," not in keys[cue.last : joint]:
+        return True
     # Where each denial has its own "no", an item without one is affirmed: "no fever, no rash, cough".
     is_repeated = trigger == "no" and sentence.key(cue.first - 1) == "," and "no" in sentence.before(cue.first, 6)
     is_alone = sentence.key(last) in ("", ",") and sentence.key(last + 1) in ("", "no")

@@ -17,10 +17,10 @@ Place = tuple[int, int]
 _LISTING = BY_PROBLEM | DIAGNOSES | {"problem_list", "past_medical_history", "past_surgical_history", "medications"}
 _DIAGNOSING = DIAGNOSES | {"assessment", "impression", "problem_list", "past_medical_history"}
 _STOP = re.compile(
-    r"(?:[.!]+|(?<=[\w)])\?+)[\"')\]]?(?= |$)|(?<=[\w)%]{2})\.(?=[^\W\d_]{2}|[AI] )|(?<=\d)\.(?=[^\W\d_]{2})"
+    r"(?:[.!]+|(?<=[\w)])\?+)[\"')\]]?(?= |$)|(?<=[\w)%]{2})[.!](?=[^\W\d_]{2}|[AI] )|(?<=\d)\.(?=[^\W\d_]{2})"
 )
 _WORD = re.compile(r"[^\W_]+")
-_PADDING = " \n,*_"
+_PADDING = " \n,*"
 _LONGEST_NAME = 14
 
 
@@ -110,7 +110,7 @@ class Reading:
         self.sections.append(self._section(part.kind, part.heading, part.blocks)._replace(subsections=subsections))
 
     def _is_lead_in(self, block: Block) -> bool:
-        return self._lines.flat[block.start : block.end].rstrip(_PADDING).endswith(":")
+        return self._lines.flat[block.start : block.end].rstrip(_PADDING + "_").endswith(":")
 
     def _add_sentences(self, part: Part) -> Iterator[tuple[Block, list[Place]]]:
         lead_in: Place | None = None

@@ -134,7 +134,9 @@ class _Scopes:
         gap = gap[1:] if scope.is_unused and gap[:1] == [":"] else gap
         if scope.reach == "adjacent":
             is_near = len(gap) <= (scope.cue.meaning not in (NAME, NORMAL))
-            return scope.is_unused and is_near and all(key.isalpha() and key not in self._words["closing"] for key in gap)
+            return (
+                scope.is_unused and is_near and all(key.isalpha() and key not in self._words["closing"] for key in gap)
+            )
         if assertion not in (FAMILY, HYPOTHETICAL) and self._has_new_clause(scope.since, mention[0]):
             return False
         if scope.reach == "next":
@@ -142,12 +144,15 @@ class _Scopes:
         if _longest_run(gap) > _LONGEST_GAP.get(assertion, 0):
             return False
         if assertion == NEGATED:
-            is_blocked = scope.reach == "verb" and scope.is_unused and not passes_verb(self._sentence, scope.since, mention[0])
+            is_blocked = (
+                scope.reach == "verb" and scope.is_unused and not passes_verb(self._sentence, scope.since, mention[0])
+            )
             return not is_blocked and negation_goes_on(self._sentence, scope.cue, scope.since, mention)
         return assertion != HISTORICAL or scope.is_unused or gap[-1:] != ["for"]
 
     def _is_next(self, assertion: str, gap: list[str]) -> bool:
         """False for "prior surgery for her hernia" and "consider a statin for hyperlipidemia"."""
+        gap = gap[:-1] if gap[-1:] == [":"] else gap
         is_beside = "with" in gap[1:] and gap[gap.index("with", 1) - 1] not in self._words["passing"]
         ends = {",", ":", ")", "for", "and"} if assertion == HISTORICAL else {",", ":", ")", "for"}
         return len(gap) <= _NEXT_GAP + 2 * (assertion == UNCERTAIN) and ends.isdisjoint(gap) and not is_beside

@@ -46,7 +46,7 @@ def group_blocks(flat: str, blocks: Iterable[Block], rules: Rules) -> list[Part]
         part = parts[-1]
         kind = _heading_kind(flat, block, part, rules)
         if kind is not None:
-            parts.append(Part(kind, block))
+            parts.append(Part(kind, block if block.name else None))
         elif outer and outer[0] != part.kind and _continues(block, outer[1], part):
             parts.append(Part(outer[0], None))
         elif part.kind == "vitals" and block.kind == SUBSECTION:
@@ -62,26 +62,47 @@ def group_blocks(flat: str, blocks: Iterable[Block], rules: Rules) -> list[Part]
 
 
 def _heading_kind(flat: str, block: Block, part: Part, rules: Rules) -> str | None:
-    if block.name is None or block.kind == SUBSECTION:
+    if block.name is None:
+        return "other" if part.kind in _HISTORIES and _is_title(flat, block, rules) else None
+    if block.kind == SUBSECTION:
         return None
     if block.kind is not None:
         is_in_line = (
             not block.breaks
             and block.kind in ("instructions", "results", "medications")
             and part.heading is not None
-            and not flat[part.heading.body : part.heading.end].strip()
+            and not _is_inline(flat, part.heading)
         )
         is_in_list = part.kind in BY_PROBLEM and (block.marker not in ("", "##", "###") or is_in_line)
         return None if is_in_list and block.kind != "differential_diagnosis" else block.kind
     if block.marker or part.kind in _WITH_LABELS or part.heading is None or part.heading.name is None:
         return None
     name = flat[slice(*block.name)]
-    if part.kind in _LAPSING and not rules.words["heading_words"].isdisjoint(heading_key(name)):
-        return "other"
+    if part.kind in _LAPSING and not _names_relative(flat[block.start : block.end], rules):
+        is_next_row = block.breaks and part.kind in _HISTORIES and _is_inline(flat, part.heading)
+        if is_next_row and "family" not in part.kind or not rules.words["heading_words"].isdisjoint(heading_key(name)):
+            return "other"
     # A transcription's headings are in capitals, and its text is not.
     is_alike = name.isupper() and len(name) > 5 and flat[slice(*part.heading.name)].isupper()
     is_kin = part.kind in ("family_history", "family_and_social_history", "social_history")
     return "other" if is_alike and not is_kin and not flat[block.name[1] : block.end].isupper() else None
+
+
+def _is_title(flat: str, block: Block, rules: Rules) -> bool:
+    """True for a line such as "Nursing assessment", which no row names."""
+    line = flat[block.start : min(block.end, block.start + 60)]
+    words = heading_key(line)
+    is_short = bool(block.breaks) and not block.marker and 0 < len(words) <= 4 and line[-1] != "."
+    return is_short and words[-1] in rules.words["title_words"] and words[0] not in ("no", "abnormal", "normal")
+
+
+def _names_relative(line: str, rules: Rules) -> bool:
+    words = heading_key(line[:200])
+    return any(rules.relatives.match(words, at) for at in range(len(words)))
+
+
+def _is_inline(flat: str, heading: Block) -> bool:
+    return bool(flat[heading.body : min(heading.end, heading.body + 8)].strip(" *_"))
 
 
 def _continues(block: Block, last: Block, part: Part) -> bool:
@@ -95,7 +116,7 @@ def _has_lapsed(flat: str, block: Block, part: Part) -> bool:
     """A blank line ends a history, unless its own text is set out with blank lines."""
     if part.kind not in _LAPSING or part.heading is None:
         return False
-    is_inline = bool(flat[part.heading.body : part.heading.end].strip(" *_"))
+    is_inline = _is_inline(flat, part.heading)
     if part.kind == "differential_diagnosis" and is_inline and block.breaks:
         return True
     if block.breaks < 2 or block.marker or block.kind == SUBSECTION:

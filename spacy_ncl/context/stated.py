@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ..link import FAMILY, HISTORICAL, HYPOTHETICAL, PRESENT, UNCERTAIN
 from .assertion import Assessment, decide, trigger_of
+from .marked import Cue
 from .reading import Place
 from .rules import NAME, NORMAL, PERSONAL_HISTORY, Rules
 from .scope import find_cues
@@ -28,12 +29,15 @@ def read_string(text: str, rules: Rules) -> Stated | None:
     keys = tokens.keys
     if rules.cue_words.isdisjoint(keys) and not (keys and len(keys[-1]) == 4 and keys[-1].isdigit()):
         return None
+    whole = rules.triggers["before"].match(keys, 0)
+    if whole and whole[0] == len(keys) and NORMAL in whole[1]:
+        return Stated(decide([(NORMAL, trigger_of(text, tokens, Cue(NORMAL, 0, len(keys))))]), (0, 0), False, True)
     first, is_led = _start(keys, rules)
     last = _end(keys, first, rules)
     if (first, last) == (0, len(keys)) or not any(key[0].isalnum() for key in keys[first:last]):
         return None
     cues = [cue for cue in find_cues(keys, [(first, last)], rules)[0] if cue.meaning != NAME]
-    if is_led and not cues:
+    if is_led and not cues and rules.words["absorbing"].isdisjoint(keys[:first]):
         return None
     assessment = decide([(cue.meaning, trigger_of(text, tokens, cue)) for cue in cues])
     # The other of two rivals is part of the condition, and so is the end of "abuse, suspected, initial encounter".
@@ -55,8 +59,18 @@ def _start(keys: list[str], rules: Rules) -> tuple[int, bool]:
     words, at, is_led = rules.words, 0, False
     while at < len(keys) - 1:
         match = rules.triggers["before"].match(keys, at) or (None if is_led else rules.relatives.match(keys, at))
+        # "No worsening of asthma" and "no change in asthma" leave it standing.
+        if is_led and keys[at] in words["absorbing"] and keys[at + 1] in ("of", "in", "for", "from"):
+            at += 2
+            continue
         if match and "pseudo" in match[1].values():
-            break
+            if keys[at] != "no" or keys[match[0] - 1] not in words["absorbing"]:
+                break
+            at, is_led = max(match[0] - 1, at + 1), True
+            continue
+        if match and FAMILY in match[1] and not words["caring"].isdisjoint(keys[match[0] : match[0] + 1]):
+            at = match[0] + 1
+            continue
         meanings = [meaning for meaning, reach in match[1].items() if reach != "stop"] if match else []
         if match and meanings and match[0] < len(keys):
             # "Screening for depression" and "absence of the kidney" have codes of their own.
@@ -87,8 +101,9 @@ def _end(keys: list[str], first: int, rules: Rules) -> int:
                 return last
             if _is_hedged_cause(keys, last, rules) and not words["qualifying"].issuperset(keys[first:last]):
                 return last
-            if key in words["timing"] and _is_time(keys[last:], rules):
-                return last - (keys[last - 1] == "," and last - 1 > first)
+        is_timed = (key in words["timing"] or first > 0 and key.isdigit()) and _is_time(keys[last:], rules)
+        if is_timed or key in words["story"] and not words["speakers"].isdisjoint(keys[:first]):
+            return last - (keys[last - 1] == "," and last - 1 > first)
     return len(keys)
 
 
@@ -128,6 +143,6 @@ def _is_closed_by_trigger(keys: list[str], first: int, last: int, rules: Rules) 
 
 def _is_time(keys: list[str], rules: Rules) -> bool:
     """True for "since this am" and "x 3 days"."""
-    times = rules.words["times"] | rules.words["durations"]
+    times = rules.words["times"]
     is_timed = keys[-1] in times or keys[-1][0].isdigit() and keys[-1][-1] in "dhw"
     return is_timed and all(key in times or key in rules.words["timing"] or key[0].isdigit() for key in keys)

@@ -44,7 +44,12 @@ def _trigger_after(sentence: MarkedSentence, last: int, limit: int) -> Cue | Non
         if match and match[0] <= limit and (found is None or match[0] > found.last):
             cue = Cue(next(iter(match[1])), at, match[0])
             found = cue if _is_about_mention(sentence, cue, last) else found
-        if keys[at] not in sentence.words["linking"] or keys[at] in ("and", "but") and found is None:
+        if (
+            keys[at] not in sentence.words["linking"]
+            and not keys[at].isdigit()
+            or keys[at] in ("and", "but")
+            and found is None
+        ):
             break
     return found
 

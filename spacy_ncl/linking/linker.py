@@ -174,8 +174,9 @@ class Linker:
         # "Suspected child abuse" has a code of its own. "No appetite" has too, and is a finding and no denial,
         # and "sibling rivalry" is no condition of a sibling.
         is_compound = is_family and stated.is_led and history is History.NONE and triggers[0].end + 1 == start
-        is_own_wording = (is_compound or not is_family) and "?" not in text and self._is_known(words)
-        if is_own_wording or len(condition) == condition.count(BREAK):
+        is_worded = "?" not in text and all(any(map(str.isalpha, each.text)) for each in triggers)
+        is_own_wording = end > start and (is_compound or not is_family) and is_worded and self._is_known(words)
+        if is_own_wording or len(condition) == condition.count(BREAK) and not stated.is_normal:
             query = self.rewriter(words)
             if assertion in (PRESENT, FAMILY) or assertion == NEGATED and (stated.is_led or stated.is_normal):
                 return query

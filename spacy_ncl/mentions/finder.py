@@ -82,7 +82,7 @@ class Finder:
         for wording, link in rivals:
             if link.code is None or wording.end <= chosen.end or not keeps_confidence(link, plain_links):
                 continue
-            if wording.shape is Shape.COMPLICATED and _says_both(link, alone):
+            if wording.shape is Shape.COMPLICATED and says_both(link, alone):
                 return wording
             if wording.shape is Shape.DESCRIBED and self._says_all(link, alone):
                 return wording
@@ -125,7 +125,7 @@ def _is_diagnosis(wording: Wording, link: Link, section: str | None) -> bool:
     return link.confidence >= (_AS_ITEM if wording.shape is Shape.ITEM else 0 if section in LISTS else _IN_PROSE)
 
 
-def _says_both(whole: Link, alone: Link) -> bool:
+def says_both(whole: Link, alone: Link) -> bool:
     """True where "X with Y" has a code in X's category that X alone has not, or whose title says "without Y"."""
     if whole.code is None or alone.code is None or whole.code[:3] != alone.code[:3]:
         return False

@@ -51,11 +51,11 @@ def _starts_comment(words: Sequence[Word], at: int) -> bool:
     return words[at].lower in _COMMENT and (words[at - 1].lower, words[at].lower) != ("acute", "on")
 
 
-def description_ends(words: Sequence[Word], first: int, last: int) -> list[int]:
+def description_ends(words: Sequence[Word], first: int, last: int, limit: int) -> list[int]:
     """Where the name of a listed diagnosis might end, beyond `last`: at each comma, up to any comment."""
     ends = []
-    for at in range(last, min(first + _LONGEST_DESCRIPTION, len(words)) + 1):
-        word = words[at] if at < len(words) else None
+    for at in range(last, min(first + _LONGEST_DESCRIPTION, limit) + 1):
+        word = words[at] if at < limit else None
         is_comment = word is None or _is_prose(word) or _starts_comment(words, at) and word.lower not in _DESCRIBING
         if at > last and (is_comment or word and not word.joined) and words[at - 1].lower not in _OPENERS | {"with"}:
             ends.append(at)

@@ -12,7 +12,7 @@ from .items import description_ends, list_items
 from .seeds import Seed, Seeds, is_vague
 from .shared_heads import after_head, before_head
 from .values import find_values
-from .widening import Widened, widen
+from .widening import Widened, is_descriptive, widen
 from .word_lists import (
     AMBIGUOUS_CAPITALS,
     EPONYMS,
@@ -92,6 +92,10 @@ def propose(
     )
 
 
+def _widest_first(wordings: list[Wording]) -> list[Wording]:
+    return sorted(wordings, key=lambda wording: wording.start - wording.end)
+
+
 class _Sentence:
     def __init__(
         self,
@@ -109,9 +113,11 @@ class _Sentence:
     def rivals(self, seeds: Sequence[Seed]) -> list[list[Wording]]:
         widened = widen(self._words, self._free, seeds)
         rivals = [list(dict.fromkeys(self._wordings(each))) for each in widened]
+        for number, wordings in enumerate(rivals):
+            wordings += self._descriptions(widened, number) if wordings else []
         rivals += self._conjuncts(widened, rivals)
         if self._section not in LISTS and self._section != ALLERGIES:
-            return rivals
+            return list(map(_widest_first, rivals))
         owners = {at: number for number, each in enumerate(widened) for at in range(each.first, each.last)}
         for first, last in list_items(self._words):
             inside = {owners[at] for at in range(first, last) if at in owners}
@@ -125,9 +131,7 @@ class _Sentence:
                 (number,) = inside
                 if first <= widened[number].first:
                     rivals[number].append(self._item(first, max(last, widened[number].last)))
-        if widened and self._section in LISTS and widened[0].first < _LOOK_BACK:
-            rivals[0] += self._descriptions(widened) if rivals[0] else []
-        return [sorted(each, key=lambda wording: wording.start - wording.end) for each in rivals]
+        return list(map(_widest_first, rivals))
 
     def _conjuncts(self, widened: Sequence[Widened], rivals: list[list[Wording]]) -> list[list[Wording]]:
         """Also gives "knee pain" the side of "left hip and knee pain"."""
@@ -155,11 +159,18 @@ class _Sentence:
             wordings[:] = [each for each in wordings if each.start not in borrowing]
         return found
 
-    def _descriptions(self, widened: Sequence[Widened]) -> Iterator[Wording]:
-        """Of the first mention. They stop short of the next item of its list."""
-        own, words = widened[0], self._words
-        limit = next((each.first for each in widened[1:] if not words[each.first].joined), len(words))
-        for last in description_ends(words[:limit], own.first, own.last):
+    def _descriptions(self, widened: Sequence[Widened], number: int) -> Iterator[Wording]:
+        """A listed diagnosis may be described in any words, up to the next of its list. Others only by modifiers."""
+        own, words = widened[number], self._words
+        limit = own.last
+        while limit < min(len(words), own.last + _LOOK_BACK) and is_descriptive(words[limit]):
+            limit += 1
+        while limit > own.last and limit < len(words) and words[limit].joined:
+            limit -= 1
+        if number == 0 and self._section in LISTS and own.first < _LOOK_BACK:
+            others = (each.first for each in widened[1:4] if not words[each.first].joined and each.first >= limit)
+            limit = next(others, len(words))
+        for last in description_ends(words, own.first, own.last, limit):
             if all(self._free[own.first : last]):
                 yield self._wording(own.first, last, own.seed, Shape.DESCRIBED)
 
@@ -214,5 +225,7 @@ class _Sentence:
         if first and words[first - 1].text[-1].isdigit() and word.joined and len(word.text) == 2:
             return False
         if word.is_shouted and (is_listed(word.lower, EVERYDAY) or self._is_everyday(word.lower)):
-            return ends_phrase and (is_pointed_to and words[first - 1].lower not in ("and", "or") or not word.joined)
+            return ends_phrase and (
+                is_pointed_to and words[first - 1].lower not in ("and", "or", "for") or not word.joined
+            )
         return word.text not in AMBIGUOUS_CAPITALS or is_listed_alone or is_pointed_to

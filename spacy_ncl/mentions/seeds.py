@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..context.rules import built_in
-from ..link import PRESENT
+from ..link import PRESENT, UNCERTAIN
 from ..linking.known_terms import KnownTerms
 from ..linking.respelling import Respeller, is_slip
 from ..model.bundle import Bundle
@@ -21,7 +21,6 @@ from .word_lists import (
     NOT_MEDICAL,
     PAIRS,
     SIDES,
-    SITES,
     TRAILERS,
     VAGUE,
     is_listed,
@@ -44,6 +43,8 @@ _NEVER_FIRST = _SMALL_WORDS | word_set(
 _NEVER_LAST = _SMALL_WORDS | _NEGATORS | SIDES | frozenset(["on", "history", "hx", "ruled", "rule"])
 _HISTORY = frozenset(["history", "hx", "h/o", "fhx", "fh", "pmh", "pmhx"])
 _OF_HISTORY = _HISTORY | _SKIPPED | frozenset(["personal", "family", "past", "medical", "of", "for"])
+# What an eponym may stand before.
+_NAMED = word_set("disease syndrome palsy esophagus oesophagus thyroiditis cyst lymphoma contracture")
 _DATED = re.compile(r"(?:19|20)\d\d")
 _PLURALS = [("s$", ""), ("es$", ""), ("ies$", "y")]
 _CAUSES = frozenset(["due", "secondary", "2/2", "from", "d/t", "caused", "after", "on"])
@@ -60,7 +61,7 @@ class Seed(NamedTuple):
 
 class Seeds:
     def __init__(self, bundle: Bundle, rewriter: Rewriter) -> None:
-        self._ids, self._correct, self._respeller = bundle.vocabulary.ids, rewriter.correct, bundle.stage(Respeller)
+        self._rewriter, self._respeller = rewriter, bundle.stage(Respeller)
         self.is_everyday = bundle.rules.is_no_diagnosis
         self._known, self._normalise = bundle.stage(KnownTerms), bundle.vocabulary.normalise
         self._keys = lru_cache(maxsize=20_000)(self._keys_of)
@@ -89,8 +90,9 @@ class Seeds:
             if forms[at - 1] in _COUNTED:
                 forms[at] = NUMERALS.get(forms[at], forms[at])
         for at, form in enumerate(forms):
-            if len(form) >= _SHORTEST_MISSPELT and form not in self._ids and form.isalpha():
-                forms[at] = self._respell(form, forms[at + 1] if at + 1 < len(forms) else "")
+            if len(form) >= _SHORTEST_MISSPELT and form.isalpha():
+                following = "".join(forms[at + 1 : at + 2])
+                forms[at] = self._respell(form, following if following in _NAMED else "")
         absorbing = built_in().words["absorbing"]
         for first, opening in enumerate(words):
             # In "no exacerbation of COPD", the COPD stands.
@@ -105,7 +107,11 @@ class Seeds:
                 is_article = form in _SKIPPED and word.text != "A"
                 if not free[at] or word.is_plain or (at > first and not word.joined):
                     break
-                if form in ("and", "or") and (forms[at - 1], "".join(forms[at + 1 : at + 2])) not in PAIRS:
+                if (
+                    form in ("and", "or")
+                    and (forms[at - 1], "".join(forms[at + 1 : at + 2])) not in PAIRS
+                    and forms[max(at - 2, 0)] != "hypertensive"
+                ):
                     break
                 if _DATED.fullmatch(form) or form.isdigit() and forms[at - 1] in ("at", "age"):
                     break
@@ -124,10 +130,10 @@ class Seeds:
         """Safe where the word is long and nearly right, or where its sound and the next word make a known term."""
         if self._normalise(word) != [word]:
             return word
-        if pair := following in HEADS | SITES and self._respeller([word, following]):
+        if pair := following and self._respeller([word, following]):
             return pair[0]
-        corrected = self._correct(word)
-        return corrected[0] if len(corrected) == 1 and is_slip(word, corrected[0]) else word
+        corrected = self._rewriter.spell_out(self._rewriter([word]))
+        return corrected if " " not in corrected and is_slip(word, corrected) else word
 
     def _keys_of(self, word: str, is_negated: bool) -> frozenset[int]:
         tokens = (NEGATED + token if is_negated else token for token in self._normalise(word))
@@ -157,6 +163,9 @@ def _trim(words: Sequence[Word], first: int, last: int, known: set[tuple[int, in
     if any(word.lower in _HISTORY for word in words[start:last]):
         return None
     if words[first].lower in _NEGATORS and any((at, last) in known for at in range(first + 1, last)):
+        return None
+    hedge = built_in().triggers["before"].match([word.lower for word in words[start : start + 2]], 0)
+    if hedge and UNCERTAIN in hedge[1]:
         return None
     if _holds_trigger(words, start, last, known) or _is_trailer(words, start, last):
         return None

@@ -24,6 +24,7 @@ _SIDE_AFTER = re.compile(
     re.I,
 )
 _SMALL_WORDS = frozenset(["a", "an", "the", "and", "of", "in", "on", "to", "with", "for", "his", "her"])
+_WITH = re.compile(r",?\s+w(?:ith|/)", re.I)
 _SPACE = re.compile(r"\s+")
 _OWN_HISTORY = re.compile(r"\b(?:history|hx|h/o|status[- ]post|s/p)\b", re.I)
 _PREFIXES = {History.PERSONAL: "history of ", History.FAMILY: "family history of "}
@@ -58,6 +59,17 @@ class Surroundings:
             start, end = words[widener.leftward(first)].start, words[widener.rightward(last) - 1].end
             places = list(dict.fromkeys([(start, end), (start, place[1]), (place[0], end), place]))
         return [self.with_side(self._abbreviations.expand(self._words(*each)), each, place) for each in places]
+
+    def complicated(self, place: Place) -> str | None:
+        """The "with ..." that follows a span, even where that is another span."""
+        sentence = self._reading.sentence_at(place[0])
+        if sentence is None or place in self._nested or not _WITH.match(self._text, place[1]):
+            return None
+        words = split_words(self._text, (place[0], min(sentence.end, place[1] + _LOOK)))
+        end = Widener(words, [True] * len(words)).complication(
+            bisect_left([word.start for word in words], place[1]), None
+        )
+        return None if end is None else self._words(place[1], words[end - 1].end)
 
     def with_side(self, words: str, place: Place, span: Place | None = None) -> str:
         """Adds a side from just outside the place, with any site between."""

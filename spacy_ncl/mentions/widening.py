@@ -69,6 +69,12 @@ def _is_adjective(word: Word) -> bool:
     return word.lower not in PLAIN_ADJECTIVES and bool(ADJECTIVE.fullmatch(word.lower))
 
 
+def is_descriptive(word: Word) -> bool:
+    """True for a word that may follow a comma in an index entry, as in "hernia, inguinal, recurrent"."""
+    is_modifier = word.lower in MODIFIERS or word.lower in TRAILERS or word.lower in ("on", "deficiency")
+    return is_modifier or _is_site(word) or _is_adjective(word)
+
+
 class Widener:
     """Over the words of one sentence. It never takes a word that is not `free`."""
 

@@ -150,8 +150,8 @@ PAIRS = frozenset(
     tuple(pair.split("+"))
     for pair in word_set("""
         nausea+vomiting pins+needles head+neck foot+mouth tibia+fibula radius+ulna acute+chronic systolic+diastolic
-        tonsils+adenoids tonsillar+adenoid tonsil+adenoid cleft+palate lip+palate failure+thrive heart+kidney
-        heart+chronic heart+renal hypoxic+hypercapnic hypoxia+hypercapnia conductive+sensorineural urge+stress
+        tonsils+adenoids tonsillar+adenoid tonsil+adenoid lip+palate
+        hypoxic+hypercapnic hypoxia+hypercapnia conductive+sensorineural urge+stress
         stress+urge anxiety+depressed aches+pains moderate+severe tib+fib
         nausea+vomited mitral+tricuspid mitral+aortic aortic+mitral
     """)
@@ -166,4 +166,6 @@ TRAILERS = SIDES | word_set("""
     seropositive seronegative obstructive central unstable longstanding incarcerated reducible unilateral
 """)
 # Surnames that are a diagnosis only with "'s", or with a word such as "disease".
-EPONYMS = word_set("addison barrett bell cushing down graves huntington hodgkin paget parkinson turner wilson bright")
+EPONYMS = word_set(
+    "addison barrett bell cushing down graves huntington hodgkin paget parkinson turner wilson bright lyme"
+)

@@ -62,7 +62,7 @@ def split_words(text: str, place: Place) -> list[Word]:
         is_capitals = bool(_CAPITALS.fullmatch(word))
         # Among capitals, "AS" and "ALL" are taken for diseases only at the end of a phrase.
         if is_shouted and word in AMBIGUOUS_CAPITALS and word.lower() in PLAIN_WORDS:
-            is_capitals = not _GOES_ON.match(text, match.end(), place[1])
+            is_capitals = not _GOES_ON.match(text, match.end(), place[1] + 4 * (word in ("MS", "MR")))
         words.append(Word(*match.span(), word, word.lower(), gap, is_joined, is_capitals, is_shouted))
         position = match.end()
     return words

@@ -12,7 +12,7 @@ from ..context.reading import Place, Reading
 from ..context.stated import read_string
 from ..link import HISTORICAL, PRESENT, Link, shift_triggers
 from ..linking.linker import MAX_CHARACTERS, Linker
-from ..mentions.finder import keeps_confidence
+from ..mentions.finder import keeps_confidence, says_both
 from ..mentions.surroundings import Surroundings, with_history
 from ..text.cues import History
 from .findings import Finding, read_finding
@@ -26,6 +26,8 @@ class _Asked(NamedTuple):
     finding: Finding
     # The words to link: with the modifiers around the span, if it has any, and without.
     wordings: list[str]
+    # A "with ..." after the span, which counts if one code says both.
+    complication: str | None = None
 
 
 def link_spans(spans: Sequence[Span], link: LinkTexts, assessors: Set[str], linker: Linker) -> list[Link]:
@@ -40,7 +42,8 @@ def link_spans(spans: Sequence[Span], link: LinkTexts, assessors: Set[str], link
     by_doc = (list(group) for _, group in groupby(spans, key=lambda span: id(span.doc)))
     asked = [each for group in by_doc for each in _read(group, assessors, linker)]
     trials = linker.link([wording for each in asked if len(each.wordings) > 1 for wording in each.wordings])
-    chosen = [(_choose(each.wordings, trials), each.finding.history) for each in asked]
+    wordings = _with_complications([_choose(each.wordings, trials) for each in asked], asked, linker)
+    chosen = [(words, each.finding.history) for words, each in zip(wordings, asked, strict=True)]
     links = link(_with_histories(chosen, linker))
     return [_in_context(span, each.finding, own) for span, each, own in zip(spans, asked, links, strict=True)]
 
@@ -70,7 +73,7 @@ def _read(spans: Sequence[Span], assessors: Set[str], linker: Linker) -> Iterato
         elif finding.words:
             yield _Asked(finding, [surroundings.with_side(finding.words, place)])
         else:
-            yield _Asked(finding, surroundings.wordings(place))
+            yield _Asked(finding, surroundings.wordings(place), surroundings.complicated(place))
 
 
 def _assess(reading: Reading, places: Sequence[Place]) -> Iterator[Finding]:
@@ -84,6 +87,16 @@ def _choose(wordings: list[str], trials: Iterator[Link]) -> str:
         return wordings[0]
     links = list(islice(trials, len(wordings)))
     return next(words for words, link in zip(wordings, links, strict=True) if keeps_confidence(link, links))
+
+
+def _with_complications(wordings: list[str], asked: list[_Asked], linker: Linker) -> list[str]:
+    pairs = {at: (wordings[at], wordings[at] + each.complication) for at, each in enumerate(asked) if each.complication}
+    links = linker.link([words for pair in pairs.values() for words in pair])
+    for at in pairs:
+        alone, whole = next(links), next(links)
+        if keeps_confidence(whole, [alone]) and says_both(whole, alone):
+            wordings[at] = whole.text
+    return wordings
 
 
 def _with_histories(chosen: list[tuple[str, History]], linker: Linker) -> list[str]:
