@@ -74,8 +74,8 @@ class Link:
         "seventh_character".
     additional (tuple[str, ...]): Codes that must be reported with this one.
     needs_review (bool): Whether a coder should look.
-    assertion (str | None): "present", "negated", "family", "historical", "uncertain" or "hypothetical", or None where
-        nothing assessed it. `code` names the concept whatever its assertion.
+    assertion (str | None): "present", "negated", "family", "historical", "uncertain" or "hypothetical", or None for a
+        vocabulary that is not English. `code` names the concept whatever its assertion.
     section (str | None): The kind of section that holds the span, such as "family_history", or None.
     triggers (tuple[Trigger, ...]): The words that decided the assertion, in order. A heading may be one.
     """

@@ -18,6 +18,7 @@ from .options import (
     ModelOption,
     ReleaseOption,
     ReviewBelowOption,
+    RulesOption,
     ThresholdOption,
     open_feedback,
     open_linker,
@@ -37,6 +38,7 @@ def link(
     output_format: Annotated[Format, typer.Option("--format", help="A table, or a JSON object a line.")] = Format.table,
     explain: Annotated[bool, typer.Option("--explain", help="Show the evidence of each stage.")] = False,
     feedback: FeedbackOption = None,
+    rules: RulesOption = None,
     model: ModelOption = DEFAULT_MODEL,
     release: ReleaseOption = None,
     k: KOption = None,
@@ -45,7 +47,9 @@ def link(
     gpu_id: GpuOption = -1,
 ) -> None:
     """Link mentions to codes."""
-    linker = open_linker(model, gpu_id=gpu_id, release=release, k=k, threshold=threshold, review_below=review_below)
+    linker = open_linker(
+        model, gpu_id=gpu_id, rules=rules, release=release, k=k, threshold=threshold, review_below=review_below
+    )
     if (store := open_feedback(feedback)) is None:
         links = modelled = list(linker.link(texts))
     else:

@@ -1,5 +1,6 @@
 """Options that several commands take, and the linker, feedback store and pipeline that they describe."""
 
+from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -90,11 +91,13 @@ def read_setting(typed: str | None) -> str:
     return setting
 
 
-def open_linker(model: str, *, gpu_id: int = -1, **settings: Any) -> Linker:
+def open_linker(model: str, *, gpu_id: int = -1, rules: Path | None = None, **settings: Any) -> Linker:
     """A saved pipeline's linker keeps the settings that it was saved with, apart from those given."""
     use_gpu(gpu_id)
     component: Any = spacy.blank("xx").add_pipe("ncl_linker", config=_linker_config(model, settings))
-    return component._slot.linker
+    linker: Linker = component._slot.linker
+    rules = rules or _saved_rules(model)
+    return linker if rules is None else Linker(linker.bundle, replace(linker.settings, rules=Rules.read(rules)))
 
 
 def open_feedback(store: Path | None) -> Feedback | None:

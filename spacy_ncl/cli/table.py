@@ -30,6 +30,7 @@ from .options import (
     OutputOption,
     ReleaseOption,
     ReviewBelowOption,
+    RulesOption,
     ServiceDateOption,
     SheetOption,
     TableArgument,
@@ -59,6 +60,7 @@ def table(
     date_column: DateColumnOption = None,
     date_of_service: ServiceDateOption = None,
     feedback: FeedbackOption = None,
+    rules: RulesOption = None,
     model: ModelOption = DEFAULT_MODEL,
     release: ReleaseOption = None,
     threshold: ThresholdOption = None,
@@ -75,7 +77,7 @@ def table(
     check_destination(output, [file, feedback] if feedback else [file])
     new_writer = partial(TableWriter, added=layout.columns, output=output, asked=output_format)
     new_linker = partial(
-        open_linker, model, gpu_id=gpu_id, release=release, threshold=threshold, review_below=review_below
+        open_linker, model, gpu_id=gpu_id, rules=rules, release=release, threshold=threshold, review_below=review_below
     )
     total = None
     if not is_standard(file) and file.is_file():

@@ -38,7 +38,7 @@ def assess(reading: Reading, places: Sequence[Place]) -> list[Assessment]:
     """One for each place. They may come in any order, and may overlap."""
     assessments = [Assessment()] * len(places)
     by_sentence = defaultdict(list)
-    ends = [sentence.end for sentence in reading.sentences] if places else []
+    ends = reading.sentence_ends
     for number, (start, end) in enumerate(places):
         at = bisect_right(ends, start)
         if at < len(ends) and reading.sentences[at].start < end:
@@ -73,8 +73,8 @@ def is_name(reading: Reading, place: Place) -> bool:
             and end == first
         ):
             return True
-    after = triggers["suffix"].match(tokens.keys, last)
-    return after is not None and NAME in after[1]
+    ends = (triggers["suffix"].match(tokens.keys, at) for at in {max(last - 1, first + 1), last})
+    return any(each and NAME in each[1] for each in ends)
 
 
 def decide(found: Sequence[tuple[str, Trigger]]) -> Assessment:

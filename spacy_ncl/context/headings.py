@@ -17,6 +17,8 @@ _LABEL_WORD = re.compile(r"[^\W_]+(?:'s|\(e?s\))?", re.I)
 _OPENING = re.compile(r"[*_=\[ ]*((?:[^\W_]+[ /&]{1,3}){0,5}?[^\W_]+)(?:[*_=\] ]*$| ?[-–—;](?!\w\w?\b) ?)")
 _CAPITALS = re.compile(r"([A-Z]{2,}(?:[ /&]{1,3}[A-Z]{2,}){0,5}|\w{1,3}[Hh]x)[ ,]+(?=[A-Z][a-z ])")
 _ASIDE = re.compile(r" ?\([^()]{4,40}\) ?$")
+_PLAN_LETTER = re.compile(r"[\n.] ?P ?:(?! ?\d\d)", re.I)
+_LONGEST_ASSESSMENT = 1000
 _DIGITS = re.compile(r"\d+")
 _LONGEST_LABEL, _MOST_WORDS = 70, 7
 
@@ -154,6 +156,8 @@ class _Cutter:
     def _is_soap_letter(self, letter: str, colon: int) -> bool:
         """The "P:" of a SOAP note is its plan. Elsewhere it is a pulse, and "A:" a specimen."""
         self._is_soap |= letter in "so"
+        # Without "S:" or "O:", an "A:" counts where a "P:" follows.
+        self._is_soap |= letter == "a" and bool(_PLAN_LETTER.search(self._flat, colon, colon + _LONGEST_ASSESSMENT))
         return self._is_soap and not re.match(r" ?\d\d", self._flat[colon + 1 : colon + 4]) or letter == "s"
 
     def _kind(self, key: tuple[str, ...]) -> str | None:

@@ -59,7 +59,10 @@ def _is_affirmed_item(sentence: MarkedSentence, cue: Cue, joint: int, last: int)
     trigger, opening = " ".join(keys[cue.first : cue.last]), keys[joint + 1]
     if opening in words["affirming"] or trigger == "no" and opening in ("a", "with"):
         return True
-    if trigger in ("no", "without", "not") and keys[last - 1] in words["adjectives"]:
+    is_adjective = (
+        keys[last - 1] in words["adjectives"] or opening in words["adjectives"] and sentence.key(joint + 2) == "at"
+    )
+    if trigger in ("no", "without", "not") and is_adjective:
         return True
     if keys[joint] != ",":
         return False

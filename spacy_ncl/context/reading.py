@@ -74,15 +74,15 @@ class Reading:
             self._add_section(part)
             self._add_items(part, list(self._add_sentences(part)))
         self._section_starts = [each.start for each in self.sections]
-        self._sentence_starts = [each.start for each in self.sentences]
+        self.sentence_ends = [each.end for each in self.sentences]
 
     def section_at(self, offset: int) -> Section | None:
         at = bisect_right(self._section_starts, offset) - 1
         return self.sections[at] if at >= 0 else None
 
     def sentence_at(self, offset: int) -> Sentence | None:
-        at = bisect_right(self._sentence_starts, offset) - 1
-        return self.sentences[at] if at >= 0 and offset < self.sentences[at].end else None
+        at = bisect_right(self.sentence_ends, offset)
+        return self.sentences[at] if at < len(self.sentences) and self.sentences[at].start <= offset else None
 
     def _place(self, start: int, end: int) -> Place:
         words = self._lines.flat[start:end]

@@ -87,7 +87,7 @@ class Rules:
 
     def __init__(self, own: Mapping[str, str] | None = None, folder: Path = Path()) -> None:
         self.own, self._folder = dict(own or {}), folder
-        self.words = _word_lists()
+        self.words = read_word_lists(_DATA / "words.tsv")
         self.relatives = Phrases()
         for where, (phrase, kind) in self._rows("relatives.tsv", 2):
             _check(where, "kind", kind, ("relative", "household", OFF))
@@ -176,9 +176,9 @@ def _check(where: str, name: str, value: str, choices: Sequence[str]) -> None:
 
 
 @cache
-def _word_lists() -> dict[str, frozenset[str]]:
+def read_word_lists(path: Path) -> dict[str, frozenset[str]]:
     lists: dict[str, frozenset[str]] = {}
-    for _, (name, words) in _rows("words.tsv", (_DATA / "words.tsv").read_text("utf-8"), 2):
+    for _, (name, words) in _rows(path.name, path.read_text("utf-8"), 2):
         lists[name] = lists.get(name, frozenset()).union(words.split())
     return lists
 

@@ -159,6 +159,8 @@ class _Scopes:
 
     def _is_alternative(self, scope: _Scope, gap: list[str]) -> bool:
         joints = JOINTS if self._sentence.has_choice_from(scope.since) else JOINTS - {","}
+        if gap in (["such", "as"], [",", "such", "as"], [",", "e.g"], ["(", "e.g"]):
+            return True
         return 0 < len(gap) <= 3 and gap[0] in joints and (joints | ARTICLES).issuperset(gap)
 
     def _has_new_clause(self, first: int, last: int) -> bool:
@@ -178,7 +180,10 @@ class _Scopes:
         if assertion == UNCERTAIN:
             # One is evaluated for a symptom that one has, and for a disease that one may have.
             is_workup = keys[scope.cue.first].startswith(("eval", "assess", "work")) and scope.reach == "list"
-            return is_workup and keys[last - 1] in self._words["symptoms"]
+            is_known = self._sentence.key(first - 1) in self._words["possessives"] and self._sentence.key(
+                first - 2
+            ) in ("of", "for", "about")
+            return is_known or is_workup and keys[last - 1] in self._words["symptoms"]
         if assertion not in (NEGATED, HYPOTHETICAL):
             return False
         if is_affirmed and keys[scope.cue.first] != "if" and self._sentence.key(last) not in self._words["copulas"]:

@@ -39,7 +39,7 @@ def _trigger_after(sentence: MarkedSentence, last: int, limit: int) -> Cue | Non
         # In "cough ?pneumonia" and "fever ?cause", the doubt is about what follows.
         return None if sentence.key(last + 1).isalnum() else Cue(UNCERTAIN, last, last + 1)
     found = _suffix(sentence, last, limit)
-    for at in range(_skip_place(sentence, last, limit), min(limit, last + _FURTHEST)):
+    for at in range(_skip_place(sentence, _skip_others(sentence, last, limit), limit), min(limit, last + _FURTHEST)):
         match = sentence.rules.triggers["after"].match(keys, at)
         if match and match[0] <= limit and (found is None or match[0] > found.last):
             cue = Cue(next(iter(match[1])), at, match[0])
@@ -68,6 +68,13 @@ def _suffix(sentence: MarkedSentence, last: int, limit: int) -> Cue | None:
     else:
         is_own = not following.isalpha() or following in ("and", "at", "age") and keys[last] != ","
     return Cue(next(iter(match[1])), last, match[0]) if is_own else None
+
+
+def _skip_others(sentence: MarkedSentence, last: int, limit: int) -> int:
+    """Passes the tests that are no mentions in "HIV/RPR/HBsAg negative"."""
+    for _ in range(4):
+        last += 2 * (sentence.key(last) == "/" and last + 2 < limit)
+    return last
 
 
 def _skip_place(sentence: MarkedSentence, last: int, limit: int) -> int:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from .word_lists import word_set
-from .words import Word
+from .words import Word, is_date
 
 _LONGEST = 9
 _LONGEST_DESCRIPTION, _MOST_DESCRIPTIONS = 18, 2
@@ -24,7 +24,7 @@ _NO_ITEM = word_set("""
     reviewed unchanged unknown continue start stop advised need needs check year years old
 """)
 # Gravida and para, which look like codes.
-_DATED = re.compile(r"\d\d|\d{4}|age|childhood|infancy|college|high")
+_TIMES_OF_LIFE = word_set("age childhood infancy college high")
 _PREGNANCIES = re.compile(r"(?:[gp]\d+)+")
 
 
@@ -46,8 +46,8 @@ def _is_prose(word: Word) -> bool:
 
 
 def _starts_comment(words: Sequence[Word], at: int) -> bool:
-    if words[at].lower in ("in", "at") and at + 1 < len(words) and _DATED.fullmatch(words[at + 1].lower):
-        return True
+    if words[at].lower in ("in", "at") and at + 1 < len(words):
+        return words[at + 1].lower in _TIMES_OF_LIFE or is_date(words, at + 1)
     return words[at].lower in _COMMENT and (words[at - 1].lower, words[at].lower) != ("acute", "on")
 
 
@@ -59,6 +59,6 @@ def description_ends(words: Sequence[Word], first: int, last: int, limit: int) -
         is_comment = word is None or _is_prose(word) or _starts_comment(words, at) and word.lower not in _DESCRIBING
         if at > last and (is_comment or word and not word.joined) and words[at - 1].lower not in _OPENERS | {"with"}:
             ends.append(at)
-        if is_comment or word and not word.joined and word.gap.strip() not in (",", "("):
+        if is_comment or word and not word.joined and word.gap.strip() not in (",", "(") or word and word.gap == " - ":
             break
     return ends[-_MOST_DESCRIPTIONS:]

@@ -123,7 +123,8 @@ class _Sentence:
             inside = {owners[at] for at in range(first, last) if at in owners}
             if len(inside) > 1 or not all(self._free[first:last]):
                 continue
-            if self._section in LISTS and not self._may_stand(first, last):
+            is_tolerated = self._words[first].lower.startswith("tolerat")
+            if is_tolerated or self._section in LISTS and not self._may_stand(first, last):
                 continue
             if not inside:
                 rivals.append([self._item(first, last)])
@@ -181,8 +182,8 @@ class _Sentence:
         before = widened.first - 1
         if before >= 0 and self._words[before].lower == "on" and self._free[before] and self._words[before + 1].joined:
             yield self._wording(before, widened.last, seed, Shape.TREATMENT)
-        for first in (widened.first, max(widened.first, seed.first - 1), seed.first):
-            for last in (widened.last, seed.last):
+        for first in dict.fromkeys((widened.first, max(widened.first, seed.first - 1), seed.first)):
+            for last in dict.fromkeys((widened.last, seed.last)):
                 if self._may_stand(first, last):
                     yield self._wording(first, last, seed, Shape.TERM)
 
@@ -216,6 +217,8 @@ class _Sentence:
         is_listed_alone = self._section in LISTS or "family" in str(self._section)
         is_pointed_to = first > 0 and (words[first - 1].lower in _POINTS_TO_DISEASE or "," in word.gap)
         ends_phrase = following is None or not following.joined or following.lower in _AFTER_DISEASE
+        if word.text == "ED" and first and words[first - 1].lower in ("in", "to", "the", "from", "at"):
+            return False
         if word.lower in EPONYMS or word.lower == "cold":
             return ends_phrase and (
                 word.lower != "cold" and is_pointed_to or not word.joined or words[first - 1].lower in ("a", "and")

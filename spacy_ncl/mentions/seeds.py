@@ -1,6 +1,5 @@
 """Where mentions start from: runs of words that equal an alias, and words that look like a diagnosis."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -26,7 +25,7 @@ from .word_lists import (
     is_listed,
     word_set,
 )
-from .words import Word
+from .words import Word, is_date
 
 _LONGEST = 9
 _SHORTEST_MISSPELT = 6
@@ -45,8 +44,7 @@ _HISTORY = frozenset(["history", "hx", "h/o", "fhx", "fh", "pmh", "pmhx"])
 _OF_HISTORY = _HISTORY | _SKIPPED | frozenset(["personal", "family", "past", "medical", "of", "for"])
 # What an eponym may stand before.
 _NAMED = word_set("disease syndrome palsy esophagus oesophagus thyroiditis cyst lymphoma contracture")
-_DATED = re.compile(r"(?:19|20)\d\d")
-_PLURALS = [("s$", ""), ("es$", ""), ("ies$", "y")]
+_VAGUE_FORMS = VAGUE | {plural for word in VAGUE for plural in (f"{word}s", f"{word}es", f"{word[:-1]}ies")}
 _CAUSES = frozenset(["due", "secondary", "2/2", "from", "d/t", "caused", "after", "on"])
 
 
@@ -61,9 +59,10 @@ class Seed(NamedTuple):
 
 class Seeds:
     def __init__(self, bundle: Bundle, rewriter: Rewriter) -> None:
-        self._rewriter, self._respeller = rewriter, bundle.stage(Respeller)
+        self._ids, self._correct, self._respeller = bundle.vocabulary.ids, rewriter.correct, bundle.stage(Respeller)
         self.is_everyday = bundle.rules.is_no_diagnosis
         self._known, self._normalise = bundle.stage(KnownTerms), bundle.vocabulary.normalise
+        self._unknown = self._known.key(-1)
         self._keys = lru_cache(maxsize=20_000)(self._keys_of)
         self._respell = lru_cache(maxsize=20_000)(self._respell_of)
 
@@ -90,9 +89,10 @@ class Seeds:
             if forms[at - 1] in _COUNTED:
                 forms[at] = NUMERALS.get(forms[at], forms[at])
         for at, form in enumerate(forms):
-            if len(form) >= _SHORTEST_MISSPELT and form.isalpha():
+            if len(form) >= _SHORTEST_MISSPELT and form not in self._ids and form.isalpha():
                 following = "".join(forms[at + 1 : at + 2])
                 forms[at] = self._respell(form, following if following in _NAMED else "")
+        usable = [is_free and not word.is_plain for word, is_free in zip(words, free, strict=True)]
         absorbing = built_in().words["absorbing"]
         for first, opening in enumerate(words):
             # In "no exacerbation of COPD", the COPD stands.
@@ -105,7 +105,7 @@ class Seeds:
             for at in range(first, min(first + _LONGEST, len(words))):
                 word, form = words[at], forms[at]
                 is_article = form in _SKIPPED and word.text != "A"
-                if not free[at] or word.is_plain or (at > first and not word.joined):
+                if not usable[at] or (at > first and not word.joined):
                     break
                 if (
                     form in ("and", "or")
@@ -113,13 +113,15 @@ class Seeds:
                     and forms[max(at - 2, 0)] != "hypertensive"
                 ):
                     break
-                if _DATED.fullmatch(form) or form.isdigit() and forms[at - 1] in ("at", "age"):
+                if form.isdigit() and is_date(words, at):
                     break
                 if is_article and forms[at - 1] not in _BEFORE_ARTICLE:
                     break
                 if not is_article:
                     is_negated = is_negated and form not in _ENDS_NEGATION
                     (sides if form in SIDES else keys).update(self._keys(form, is_negated))
+                    if self._unknown in keys:
+                        break
                     is_negated = is_negated or form in _NEGATORS
                 if keys and (word.lower not in _NEVER_LAST or word.text == "A"):
                     yield first, at + 1, sum(keys)
@@ -132,8 +134,8 @@ class Seeds:
             return word
         if pair := following and self._respeller([word, following]):
             return pair[0]
-        corrected = self._rewriter.spell_out(self._rewriter([word]))
-        return corrected if " " not in corrected and is_slip(word, corrected) else word
+        corrected = self._correct(word)
+        return corrected[0] if len(corrected) == 1 and is_slip(word, corrected[0]) else word
 
     def _keys_of(self, word: str, is_negated: bool) -> frozenset[int]:
         tokens = (NEGATED + token if is_negated else token for token in self._normalise(word))
@@ -146,9 +148,10 @@ def is_vague(words: Sequence[Word]) -> bool:
         (only,) = lowered
         if is_listed(only, NOT_ALONE) or is_listed(only, EVERYDAY) and not words[-1].is_capitals:
             return True
-    return all(not VAGUE.isdisjoint([each, *(re.sub(*rule, each) for rule in _PLURALS)]) for each in lowered)
+    return _VAGUE_FORMS.issuperset(lowered)
 
 
+@lru_cache(maxsize=20_000)
 def _looks_medical(word: str) -> bool:
     return is_listed(word, HEADS) or word not in NOT_MEDICAL and bool(MEDICAL_ENDING.search(word))
 
@@ -164,7 +167,7 @@ def _trim(words: Sequence[Word], first: int, last: int, known: set[tuple[int, in
         return None
     if words[first].lower in _NEGATORS and any((at, last) in known for at in range(first + 1, last)):
         return None
-    hedge = built_in().triggers["before"].match([word.lower for word in words[start : start + 2]], 0)
+    hedge = built_in().triggers["before"].match([word.lower for word in words[start : start + 3]], 0)
     if hedge and UNCERTAIN in hedge[1]:
         return None
     if _holds_trigger(words, start, last, known) or _is_trailer(words, start, last):

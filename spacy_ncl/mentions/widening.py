@@ -167,4 +167,7 @@ class Widener:
         while self._is_free(end) and words[end].lower in TRAILERS and (end == at or words[end].joined):
             end += 1
         goes_on = end < len(words) and words[end].joined and words[end].lower not in _WITH
-        return at if goes_on or words[end - 1].lower in ("in", "controlled") and end - at < 2 else end
+        is_comment = end - at < 2 and (
+            words[end - 1].lower in ("in", "controlled") or words[at].lower in ("dry", "wet") and "-" in words[at].gap
+        )
+        return at if goes_on or is_comment else end

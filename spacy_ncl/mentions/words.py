@@ -1,14 +1,14 @@
 """A sentence as words with offsets. A tokenizer's own would do, but "DM2,HTN" and "fever+cough" are one token each."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..context.reading import Place
 from .word_lists import AMBIGUOUS_CAPITALS, CHAIN_LETTERS, CHAINS, PLAIN_WORDS
 
 _PREFIX = r"(?:non|anti|co|hyper|hypo|intra|multi|peri|post|pre|re|sub|un)-\s*(?=[^\W\d_]{2})|non\s+(?=[^\W\d_]{4})"
-_SLASHED = r"(?:[hswcrbdfy]/[oplutw]|a/fib|2/2|w/out|h/a)(?![\w/])|w/"
+_SLASHED = r"(?:[hswcrbdfy]/[oplutw]|a/fib|c/b|2/2|w/out|h/a)(?![\w/])|w/"
 _WORD = re.compile(rf"(?<![^\W_])(?:{_SLASHED}|\d+\.\d+|(?:{_PREFIX})?[^\W_]+(?:['’]s\b)?)", re.I)
 _LETTER = "|".join(CHAIN_LETTERS)
 _CHAIN = re.compile(
@@ -84,3 +84,10 @@ def chain_links(text: str, place: Place) -> Iterator[tuple[int, int, str]]:
             )
         for part, meaning in zip(parts, meanings, strict=True):
             yield chain.start() + part.start(), chain.start() + part.end(), meaning
+
+
+def is_date(words: Sequence[Word], at: int) -> bool:
+    """True for the number of "in 2019" or "at 52", which says when and is no part of a name."""
+    word, following = words[at].lower, words[at + 1].lower if at + 1 < len(words) else ""
+    is_age = at > 0 and words[at - 1].lower in ("at", "age") and not following.startswith(("w", "and", "mo", "day"))
+    return word.isdigit() and (is_age or len(word) == 4 and word[:2] in ("19", "20"))
