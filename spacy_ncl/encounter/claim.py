@@ -21,6 +21,7 @@ Linking = Generator[list[Mention], list[Link], None]
 
 # Beyond the rank of any statement.
 AFTER_STATEMENTS = 20
+_NEAR = 120
 
 
 class Standing(IntEnum):
@@ -70,6 +71,8 @@ class Claim:
         self.reasons: dict[CodedSpan, tuple[str, str]] = {}
         # The rank of each kind of section that gives diagnoses, from the one that is read first.
         self.ranks: dict[str | None, int] = {}
+        # Stated diagnoses in which no mention was found.
+        self.unlinked: list[Place] = []
         self.queries: list[tuple[str, list[Problem], list[Place], str]] = []
 
     def __iter__(self) -> Iterator[Problem]:
@@ -102,6 +105,20 @@ class Claim:
 
     def title(self, code: str) -> str:
         return self.ontology[code].description
+
+    def near(self, problem: Problem) -> Place:
+        """The part of its statement that is about a problem, in a list that may name many."""
+        start, end = problem.statement
+        own = next((span for span in problem.spans if start <= span.start < end), None)
+        if own is None:
+            return start, min(end, start + _NEAR)
+        before, after = (
+            self.note.spans_in(max(start, own.start - _NEAR), own.start),
+            self.note.spans_in(own.end, min(end, own.end + _NEAR)),
+        )
+        return own.start if before else max(start, own.start - _NEAR), after[0].start if after else min(
+            end, own.end + _NEAR
+        )
 
     def stems_in(self, start: int, end: int, without: Sequence[CodedSpan] = ()) -> frozenset[str]:
         """What the words of a stretch support, apart from those of some mentions and those after "no" or "likely"."""

@@ -37,9 +37,9 @@ def features_of(claim: Claim, problem: Problem) -> dict[str, float]:
         },
     }
     if problem.standing is Standing.STATED and problem.spans:
-        details = details_of(title)
-        stated = claim.stems_in(*problem.statement)
-        loose = claim.stems_in(*problem.statement, without=note.spans_in(*problem.statement))
+        details, near = details_of(title), claim.near(problem)
+        stated = claim.stems_in(*near)
+        loose = claim.stems_in(*near, without=note.spans_in(*near))
         features["unexplained words"] = min(len(loose - details), 4) / 2
         features["unsupported title"] = len(details - stated) / max(len(details), 1)
     is_common = claim.is_in("lasting", problem.code)

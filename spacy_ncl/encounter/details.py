@@ -16,6 +16,7 @@ from .titles import details_of, is_vague
 _ANSWERED = 0.5
 # This bounds the work for one problem, so that time stays linear in a long note.
 _MOST_KIN = 40
+_LONGEST_MENTION = 40
 
 
 def gather_details(claim: Claim) -> Linking:
@@ -120,7 +121,8 @@ def _choose_fullest(claim: Claim, problem: Problem) -> None:
     is_sure = problem.confidence >= _ANSWERED
     if is_sure and not is_vague(claim.title(code)) or claim.is_in("supplementary", code):
         return
-    stated = claim.stems_in(*problem.statement, without=_of_others(claim, problem, problem.statement))
+    statement = claim.near(problem)
+    stated = claim.stems_in(*statement, without=_of_others(claim, problem, statement))
     linked = frozenset().union(*map(claim.titles.meanings, WORD.findall(problem.words.lower())))
     nearby: dict[str, Place] = {}
     for place in () if claim.is_in("symptom", code) else places_about(claim, problem):
@@ -129,7 +131,7 @@ def _choose_fullest(claim: Claim, problem: Problem) -> None:
     # The linker has weighed the problem's own words already.
     if found is not None and not (is_sure and found[1] <= linked) and claim.fits_patient(found[0]):
         for stem in found[1]:
-            words = WORD.finditer(claim.note.text, *(problem.statement if stem in stated else nearby[stem]))
+            words = WORD.finditer(claim.note.text, *(statement if stem in stated else nearby[stem]))
             problem.evidence += [word.span() for word in words if stem in claim.titles.meanings(word[0].lower())][:1]
         problem.marks.add("specified")
         claim.recode(problem, found[0], "I.B.2")
@@ -137,15 +139,14 @@ def _choose_fullest(claim: Claim, problem: Problem) -> None:
 
 def _of_others(claim: Claim, problem: Problem, place: Place) -> list[CodedSpan]:
     """The mentions whose words must not be taken for this problem's: denied, doubted, or of another problem."""
-    is_own = place == problem.statement or "derived" in problem.marks
 
-    def is_other(span: CodedSpan) -> bool:
-        code = str(span.link.code)
-        is_apart = not is_own and code in claim.problems and code[:3] != problem.code[:3]
-        return is_apart or span.link.code is not None and claim.is_in("supplementary", code)
+    def is_other(code: str | None) -> bool:
+        if code is None or code[:3] == problem.code[:3] or "derived" in problem.marks:
+            return False
+        return code in claim.problems or claim.is_in("supplementary", code)
 
-    spans = claim.note.spans_in(*place)
-    return [span for span in spans if span not in problem.spans and (not span.is_affirmed or is_other(span))]
+    spans = claim.note.spans_in(max(place[0] - _LONGEST_MENTION, 0), place[1])
+    return [span for span in spans if span not in problem.spans and (not span.is_affirmed or is_other(span.link.code))]
 
 
 def _keep_most_specific(claim: Claim) -> None:

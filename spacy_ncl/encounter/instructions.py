@@ -72,6 +72,7 @@ def _resolve_pair(claim: Claim, *pair: Problem) -> None:
         title, other_title = claim.title(problem.code), claim.title(other.code)
         return (
             problem.standing is Standing.LISTED,
+            _is_sent_on(claim, problem.code, other.code),
             claim.is_in("symptom", problem.code),
             details_of(title) < details_of(other_title),
             title.endswith(("unspecified", "classified")),
@@ -86,6 +87,12 @@ def _resolve_pair(claim: Claim, *pair: Problem) -> None:
         claim.ask(f"Are {both} unrelated? If they are not, only one is coded.", list(pair), "I.A.12.a")
         for problem in pair:
             problem.marks.add("contradicted")
+
+
+def _is_sent_on(claim: Claim, code: str, other: str) -> bool:
+    """True where a note says that this condition "with" another takes the other code."""
+    notes = (note.text for note in claim.ontology.notes(code) if note.kind == "excludes1" and " with " in note.text)
+    return any(each.holds(other) for text in notes for each in references(text))
 
 
 def sequence_by_notes(claim: Claim) -> None:

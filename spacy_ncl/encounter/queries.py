@@ -1,11 +1,14 @@
 """What to ask the clinician about the codes as they stand: an unstated detail, or a contradiction."""
 
+from bisect import bisect_left
+
 from .claim import Claim, Standing
 from .note import ASSESSMENTS
 from .tables import rows_for
 
 
 def ask_clinician(claim: Claim) -> None:
+    _ask_about_uncoded(claim)
     denials = {
         span.link.code: span
         for span in claim.note.spans
@@ -22,3 +25,21 @@ def ask_clinician(claim: Claim) -> None:
             question = f'The note both gives and denies "{denial.words}". Which is right?'
             claim.ask(question, [problem], "I.A.19", [(denial.start, denial.end)])
             problem.marks.add("contradicted")
+
+
+def _ask_about_uncoded(claim: Claim) -> None:
+    """A diagnosis that got no code must not vanish from the coder's sight."""
+    note = claim.note
+    uncoded = [place for place in claim.unlinked if not note.spans_in(*place)]
+    uncoded += [
+        (span.start, span.end)
+        for span in note.spans
+        if not span.link.code and span.assertion == "present" and span.section in ASSESSMENTS
+    ]
+    evidence = sorted(place for problem in claim for place in problem.evidence)
+    for start, end in sorted(uncoded):
+        if bisect_left(evidence, (start,)) == bisect_left(evidence, (end,)):
+            words = " ".join(note.text[start:end].split())
+            claim.ask(
+                f'No code was found for "{words}". Is it a diagnosis, and if so which?', [], "I.B.1", [(start, end)]
+            )

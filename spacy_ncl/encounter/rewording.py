@@ -87,7 +87,7 @@ def _sites(claim: Claim, problem: Problem, is_first: bool) -> list[Hit]:
     note = claim.note
     near = [hit for place in places_about(claim, problem, titles=False) for hit in note.hits("sites", *place)]
     reason = [hit for hit in note.hits("sites") if note.is_reason(hit.start)] if is_first else []
-    groups = (note.hits("sites", *problem.statement)[:1], reason[:1], near)
+    groups = (note.hits("sites", *claim.near(problem))[:1], reason[:1], near)
     return next((hits for hits in groups if len({hit.row["site"] for hit in hits}) == 1), [])
 
 
@@ -95,13 +95,16 @@ def _modifiers(claim: Claim, problem: Problem, link: Link) -> list[Hit]:
     note = claim.note
     found: dict[int, Hit] = {}
     for hit in note.hits("modifiers") if claim.is_icd10cm and rows_for("modifiers", "codes", problem.code) else ():
-        reads = hit.row["reads"]
-        if hit.number in found or not codes(hit.row["codes"])[problem.code] or reads and reads in link.rewritten:
+        reads, scope = hit.row["reads"], hit.row["scope"]
+        is_said = not set(link.rewritten.split()).isdisjoint(hit.row["unless"].split())
+        if hit.number in found or is_said or not codes(hit.row["codes"])[problem.code]:
             continue
-        is_about = hit.row["scope"] == "note" or _is_about(claim, hit, problem)
+        is_about = scope == "note" or scope == "reason" and note.is_reason(hit.start) or _is_about(claim, hit, problem)
         if is_about and (reads.startswith("without") or note.is_affirmed(hit)):
             found[hit.number] = hit
-    return list(found.values())
+    # Rows with the same `unless` are alternatives, and the first to match wins.
+    ordered = sorted(found.values(), key=lambda hit: -hit.number)
+    return list({hit.row["unless"] or hit.number: hit for hit in ordered}.values())[::-1]
 
 
 def _is_about(claim: Claim, hit: Hit, problem: Problem) -> bool:

@@ -72,8 +72,7 @@ def _site_of_word() -> dict[str, str]:
 
 def _choose_side(claim: Claim, problem: Problem, sides: "_Sides") -> None:
     note, name = claim.note, problem.words or claim.title(problem.code)
-    is_alone = "derived" in problem.marks or all(span in problem.spans for span in note.spans_in(*problem.statement))
-    found = sides.within(problem.statement) if is_alone and problem.standing is Standing.STATED else []
+    found = sides.within(claim.near(problem)) if problem.standing is Standing.STATED else []
     if not found and not words("pair").isdisjoint(WORD.findall(problem.words.lower())):
         found = [_Stated(Side.BILATERAL, problem.evidence[0])]
     sites = sites_of(f"{problem.link.rewritten if problem.link else ''} {name} {claim.title(problem.code)}")

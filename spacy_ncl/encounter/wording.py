@@ -14,7 +14,7 @@ from .result import Place
 from .statements import Statement
 from .titles import details_of
 
-_LONGEST = 18
+_LONGEST, _MOST_MENTIONS = 18, 3
 # The least confidence of a whole statement that says more than its mention, and of words that held no mention.
 _FULLER, _ALONE = 0.3, 0.45
 # From this confidence a link is taken although its title is not in the note's words.
@@ -32,6 +32,7 @@ def link_statements(claim: Claim, statements: Sequence[Statement]) -> Linking:
     }
     wholes = [place for place in named if place not in denied]
     parts = [place for each in terse for span in note.spans_in(*each[:2]) if (place := _complication(claim, span))]
+    claim.unlinked = [place for place in bare if place not in denied]
     places = wholes + parts
     links = yield [Mention(" ".join(note.text[slice(*place)].split()), note.age, note.sex) for place in places]
     for at, (place, link) in enumerate(zip(places, links, strict=True)):
@@ -54,7 +55,7 @@ def _name(claim: Claim, statement: Statement) -> Place | None:
     comments = [hit.start for cue in cues for hit in note.hits(cue, spans[0].end if spans else start + 1, end)]
     end = min([end, *comments, *(span.start for span in spans if span.assertion not in coded)])
     words = list(WORD.finditer(note.text, start, end))
-    if not words or len(words) > _LONGEST:
+    if not words or len(words) > _LONGEST or len(note.spans_in(start, end)) > _MOST_MENTIONS:
         return None
     end = words[-1].end()
     if spans:
@@ -76,14 +77,19 @@ def _take_if_fuller(claim: Claim, place: Place, link: Link) -> None:
     note, title = claim.note, details_of(str(link.description))
     spans, stated = note.spans_in(*place), claim.stems_in(*place)
     if not spans or spans[0].link.code is None:
-        if link.confidence >= _ALONE and (title & stated or link.confidence >= _SURE):
+        if link.confidence >= (_SURE, _ALONE, _FULLER)[min(len(title & stated), 2)]:
             note.put_span(CodedSpan(*place, link.text, link), instead_of=spans[:1])
         return
     first, *others = spans
     if link.code == first.link.code or link.confidence < _FULLER or not _says_more(claim, link, first.link, stated):
         return
+    is_other_condition = str(link.code)[:3] != str(first.link.code)[:3]
+    if is_other_condition and not claim.is_in("symptom", str(first.link.code)):
+        is_weaker = link.confidence < min(first.link.confidence, _SURE) or claim.is_in("symptom", str(link.code))
+        if is_weaker and not claim.is_in("vague", str(first.link.code)):
+            return
     # In "cough and asthma", the whole is only the second mention again.
-    if any(span.link.code == link.code for span in others) and not claim.stems_in(first.start, first.end) <= title:
+    if is_other_condition and any(str(span.link.code)[:3] == str(link.code)[:3] for span in others):
         return
     # A mention that the new title does not cover is still a problem of its own.
     covered = [span for span in others if _is_covered(claim, span, link)]

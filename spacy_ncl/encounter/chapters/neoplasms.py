@@ -8,7 +8,7 @@ from ..note import ASSESSMENTS
 from ..tables import codes, group
 from ..titles import details_of
 
-_REACH = 70
+_REACH, _MOST_CANCERS = 70, 10
 _LEADS_TO_SITE = re.compile(r"\b(?:to|in|involving)\b", re.I)
 _RECEPTORS = {"er": ("Z17.0", "Z17.1"), "pr": ("Z17.21", "Z17.22"), "her": ("Z17.31", "Z17.32")}
 _RECEPTOR = re.compile(
@@ -43,9 +43,10 @@ def _make_history_if_gone(claim: Claim, cancer: Problem) -> None:
 
 def _add_metastases(claim: Claim, cancers: list[Problem]) -> None:
     note = claim.note
+    stated = [cue for each in cancers[:_MOST_CANCERS] for cue in note.affirmed("metastasis", *each.statement)]
     for cue in note.affirmed("metastasis"):
         start, end = note.sentence_place(cue.sentence)
-        if note.sentences[cue.sentence].section not in ASSESSMENTS and not note.is_reason(cue.start):
+        if not stated and note.sentences[cue.sentence].section not in ASSESSMENTS and not note.is_reason(cue.start):
             continue
         lead = _LEADS_TO_SITE.search(note.text, cue.start, min(end, cue.end + _REACH))
         sites = note.hits("sites", lead.end(), min(end, lead.end() + _REACH)) if lead else []
@@ -59,6 +60,8 @@ def _add_metastases(claim: Claim, cancers: list[Problem]) -> None:
                 added = claim.derive(code, "I.C.2.b", cancers[0], [site[:2], cue[:2]])
                 if added:
                     added.position = max(added.position, (added.position[0], site.start))
+    if stated and not claim.find(group("secondary_malignancy")):
+        claim.derive("C79.9", "I.C.2.b", cancers[0], [stated[0][:2]])
     secondary = claim.find(group("secondary_malignancy"))
     for problem in secondary:
         if problem.code in ("C79.9", "C80.0") and len(secondary) > 1:

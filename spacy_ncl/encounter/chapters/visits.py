@@ -27,6 +27,10 @@ def add_circumstances(claim: Claim) -> None:
             continue
         is_assessed = not group("supplementary")[code] and hit.row["place"] != "status"
         added = claim.add_phrase(code, rule, hit, Standing.STATED if is_assessed else Standing.LISTED)
+        for span in note.spans_in(hit.start, hit.end) if added and is_assessed else ():
+            misread = claim.problems.get(str(span.link.code))
+            if added and misread and span.end <= hit.end and len(set(misread.evidence)) <= 2:
+                claim.merge(misread, added, rule)
         for other in kin if is_purpose else ():
             claim.merge(other, added or other, rule)
 
