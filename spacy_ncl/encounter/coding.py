@@ -20,7 +20,6 @@ from .symptoms import drop_integral_symptoms
 from .wording import link_statements
 
 _RULES = [
-    visits.add_circumstances,
     infections.apply,
     neoplasms.apply,
     substances.apply,
@@ -62,6 +61,7 @@ def _steps(claim: Claim) -> Linking:
     select_problems(claim, statements)
     if claim.is_icd10cm:
         status.add_listed(claim)
+        visits.add_circumstances(claim)
     yield from gather_details(claim)
     for rule in _RULES if claim.is_icd10cm else [drop_integral_symptoms]:
         rule(claim)

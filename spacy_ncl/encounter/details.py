@@ -46,9 +46,19 @@ def _is_vaguer(claim: Claim, code: str, other: str) -> bool:
     if side and side != other_side:
         return False
     own, others = details_of(title), details_of(claim.title(other))
-    # "Colles' fracture" says more than "unspecified fracture of the lower end", and its title says neither.
-    is_named = claim.is_in("injury", code) and title.startswith("Unspecified") and code[:5] == other[:5] != other[:4]
-    return own < others or own == others and side < other_side or is_named and not claim.title(other).startswith("Unsp")
+    return own < others or own == others and side < other_side or _is_named_injury(claim, code, other)
+
+
+def _is_named_injury(claim: Claim, code: str, other: str) -> bool:
+    """A Colles' fracture says more than "unspecified fracture of the lower end", although its title is shorter."""
+    if not claim.is_in("injury", code) or claim.title(other).startswith("Unspecified"):
+        return False
+    return (
+        code[4] == "9" != other[4]
+        and "nspecified" in claim.title(code)
+        or code[:5] == other[:5]
+        and claim.title(code).startswith("Unspecified")
+    )
 
 
 class _OtherMentions:

@@ -113,6 +113,8 @@ def _select_stated(claim: Claim, statement: Statement, has_list: bool) -> None:
             problem = problem_of(claim, span, Standing.STATED, statement)
             problem.marks |= {"later"} if at else set()
             claim.add(problem)
+        elif claim.is_in("lasting", code) and note.hits("presenting", span.end, statement.end):
+            claim.add(problem_of(claim, span, Standing.LISTED, rule="IV.I"))
         elif _opens_topic(claim, statement.start, span):
             claim.add(problem_of(claim, span, Standing.ASSESSED, statement)).marks.add("topic")
         elif (

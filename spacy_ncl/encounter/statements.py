@@ -35,6 +35,7 @@ _SECTIONS: dict[str, list[tuple[str, ...]]] = {
     ],
 }
 _LONGEST_NAME, _SHORT_LIST = 30, 8
+_INTRODUCTION = re.compile(r"(?:an? +)?\d{1,3}[ -]*(?:years?|months?|y[/.]?o|[MF])\b", re.I)
 # What follows these is said about a problem, and is no part of its name.
 _COMMENT = re.compile(r"\s[-–—]+\s|--|:|;\s")
 
@@ -166,6 +167,7 @@ def _is_terse(note: Note, start: int, end: int, *, is_marked: bool) -> bool:
         note.hits("prose", start, end if clause < 0 else clause)
         or note.hits("addressed", start, start + 1)
         or note.hits("speaker", start, start + 1)
+        or _INTRODUCTION.match(note.text, start)
         or any(hit.start == start != lead for hit in note.hits("order", start, end))
     ):
         return False
@@ -178,4 +180,8 @@ def _names_topic(note: Note, statement: Statement) -> bool:
     if not spans:
         return False
     lead = WORD.findall(note.text, statement.start, spans[0].start)
-    return not lead or len(lead) <= 5 and bool(note.hits("addressed", statement.start, spans[0].start))
+    return (
+        " ".join(lead).lower() in ("", "his", "her")
+        or len(lead) <= 5
+        and bool(note.hits("addressed", statement.start, spans[0].start))
+    )

@@ -23,13 +23,13 @@ def add_circumstances(claim: Claim) -> None:
             continue
         done.add(key)
         kin = claim.find(codes(key), listed=True)
-        if kin and hit.row["place"] == "status":
+        if hit.row["place"] == "status" and kin:
             continue
         is_assessed = not group("supplementary")[code] and hit.row["place"] != "status"
         added = claim.add_phrase(code, rule, hit, Standing.STATED if is_assessed else Standing.LISTED)
         for span in note.spans_in(hit.start, hit.end) if added and is_assessed else ():
             misread = claim.problems.get(str(span.link.code))
-            if added and misread and span.end <= hit.end and len(set(misread.evidence)) <= 2:
+            if added and misread and span.end <= hit.end and code[0] == "Z" and len(set(misread.evidence)) <= 2:
                 claim.merge(misread, added, rule)
         for other in kin if is_purpose else ():
             claim.merge(other, added or other, rule)
@@ -42,7 +42,8 @@ def apply(claim: Claim) -> None:
         for gynecological in claim.find(codes("Z01.41")):
             claim.merge(exam, gynecological, "I.C.21.c.12")
     for problem in claim.find(group("purpose")):
-        problem.leads |= problem is first or any(claim.note.is_reason(start) for start, _ in problem.evidence)
+        problem.leads |= problem is first or group("cancer_treatment")[problem.code]
+        problem.leads |= any(claim.note.is_reason(start) for start, _ in problem.evidence)
         if group("routine_exam")[problem.code] and problem.leads:
             _code_routine_exam(claim, problem)
         elif group("routine_exam")[problem.code] and "phrase" not in problem.marks:
@@ -63,7 +64,7 @@ def _is_in_place(claim: Claim, hit: Hit) -> bool:
     if place in ("note", "status"):
         return place == "note" or note.kind not in ("operative", "imaging", "pathology")
     is_stated = sentence.section in ASSESSMENTS and hit.start - sentence.start < _ITEM_START
-    return note.is_reason(hit.start) or place == "diagnoses" and is_stated
+    return place != "stated" and note.is_reason(hit.start) or place != "reason" and is_stated
 
 
 def _code_routine_exam(claim: Claim, exam: Problem) -> None:
