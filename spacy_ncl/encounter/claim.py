@@ -9,9 +9,10 @@ from ..mention import Mention
 from ..model.bundle import Bundle
 from ..ontology.codes import Kind, kind_of
 from ..ontology.families import best_title
-from .note import CodedSpan, Note
+from .note import INPATIENT, CodedSpan, Note
 from .phrases import WORD, Hit
-from .result import ClinicianQuery, Place
+from .result import Place
+from .statements import Statement
 from .tables import Codes, group
 from .titles import Titles
 
@@ -21,6 +22,9 @@ Linking = Generator[list[Mention], list[Link], None]
 
 # Beyond the rank of any statement.
 AFTER_STATEMENTS = 20
+# From this confidence a link counts as evidence.
+ANSWERED = 0.5
+# How many characters from a mention the words about it may lie.
 _NEAR = 120
 
 
@@ -42,16 +46,17 @@ class Problem:
     position: tuple[int, int]
     # The confidence that its words mean its code.
     confidence: float
-    spans: list[CodedSpan] = field(default_factory=list)
+    # Its statement, and all that is said under that.
+    statement: Place
+    passage: Place = (0, 0)
     evidence: list[Place] = field(default_factory=list)
     rules: list[str] = field(default_factory=list)
-    words: str = ""
-    link: Link | None = None
-    # Its statement, and all that is said under it.
-    statement: Place = (0, 0)
-    passage: Place = (0, 0)
     # Signs for the confidence, such as "gathered" for a detail that came from another sentence.
     marks: set[str] = field(default_factory=set)
+    spans: list[CodedSpan] = field(default_factory=list)
+    # The wording that its code came from, if it came from one.
+    words: str = ""
+    link: Link | None = None
     # The problem that it must come straight after.
     follows: "Problem | None" = None
     leads: bool = False
@@ -104,7 +109,7 @@ class Claim:
         return self.problems.get(problem.code) is problem
 
     def title(self, code: str) -> str:
-        return self.ontology[code].description
+        return self.titles.title(code)
 
     def near(self, problem: Problem) -> Place:
         """The part of its statement that is about a problem, in a list that may name many."""
@@ -129,6 +134,9 @@ class Claim:
         kept = (word for word in words if not any(span.start <= word.start() < span.end for span in without))
         return frozenset().union(*(self.titles.meanings(word[0].lower()) for word in kept))
 
+    def codes_below(self, code: str) -> list[str]:
+        return self.ontology._billable_codes(self.ontology._require(code)[0])
+
     def billable(self, code: str, stated: str = "") -> str | None:
         """The code itself, or the one below it whose title best fits `stated`.
 
@@ -138,7 +146,7 @@ class Claim:
             return None
         if not self.ontology[code].billable:
             # The residual "unspecified" code comes last, so it should win ties.
-            below = self.ontology._billable_codes(self.ontology._require(code)[0])[::-1]
+            below = self.codes_below(code)[::-1]
             code = below[best_title(list(map(self.title, below)), frozenset(WORD.findall(stated.lower())))]
         return code if self._allows(code) else None
 
@@ -149,31 +157,48 @@ class Claim:
             self._absorb(known, problem)
         return known
 
-    def derive(
-        self, code: str, rule: str, source: Problem, evidence: Iterable[Place] = (), stated: str = ""
-    ) -> Problem | None:
-        """Adds a code that a rule calls for because of another."""
-        billable = self.billable(code, stated)
-        if billable is None:
-            return None
-        places = list(evidence) or list(source.evidence)
-        problem = Problem(billable, source.standing, source.position, source.confidence, [], places, [rule])
-        problem.statement, problem.passage, problem.marks = source.statement, source.passage, {"derived"}
+    def add_span(
+        self,
+        span: CodedSpan,
+        standing: Standing,
+        statement: Statement | None = None,
+        *,
+        rule: str | None = None,
+        marks: Iterable[str] = (),
+    ) -> Problem:
+        """Adds the problem of a mention."""
+        start, end = statement[:2] if statement else self.note.sentence_place(span.sentence)
+        # In an endless sentence a problem's statement is what lies near it, or time would be quadratic.
+        place = (
+            (start, end) if end - start <= 4 * _NEAR else (max(start, span.start - _NEAR), min(end, span.end + _NEAR))
+        )
+        rule = rule or ("III" if self.note.setting == INPATIENT else "IV.J")
+        problem = Problem(span.code, standing, self.position_of(span.start, standing), span.link.confidence, place)
+        problem.spans, problem.evidence = [span], [(span.start, span.end)]
+        problem.rules = [rule, "II.H", "III.C"] if span.assertion == "uncertain" else [rule]
+        problem.words, problem.link, problem.marks = span.words, span.link, set(marks)
+        problem.passage = statement.passage if statement and place == (start, end) else place
         return self.add(problem)
 
     def add_phrase(self, code: str, rule: str, hit: Hit, standing: Standing = Standing.LISTED) -> Problem | None:
         """Adds a code that a phrase of a table stands for."""
+        billable, place = self.billable(code), self.note.sentence_place(hit.sentence)
+        if billable is None:
+            return None
+        position = self.position_of(hit.start, standing)
+        return self.add(Problem(billable, standing, position, 1.0, place, place, [hit[:2]], [rule], {"phrase"}))
+
+    def derive(self, code: str, rule: str, source: Problem, evidence: Iterable[Place] = ()) -> Problem | None:
+        """Adds a code that a rule calls for because of another."""
         billable = self.billable(code)
         if billable is None:
             return None
-        problem = Problem(
-            billable, standing, self.position_of(hit.start, standing), 1.0, [], [hit[:2]], [rule], marks={"phrase"}
-        )
-        problem.statement = problem.passage = self.note.sentence_place(hit.sentence)
-        return self.add(problem)
+        own = Problem(billable, source.standing, source.position, source.confidence, source.statement, source.passage)
+        own.evidence, own.rules, own.marks = list(evidence) or list(source.evidence), [rule], {"derived"}
+        return self.add(own)
 
-    def recode(self, problem: Problem, code: str, rule: str, stated: str = "") -> Problem:
-        billable = self.billable(code, stated)
+    def recode(self, problem: Problem, code: str, rule: str) -> Problem:
+        billable = self.billable(code)
         if billable is None or billable == problem.code or not self.holds(problem):
             return problem
         del self.problems[problem.code]
@@ -207,26 +232,17 @@ class Claim:
         problem.rules.append(rule)
 
     def fits_patient(self, code: str) -> bool:
-        return self.bundle.coder.patients.fits(
-            self.ontology._require(code)[0], Mention("", self.note.age, self.note.sex)
-        )
+        patient = Mention("", self.note.age, self.note.sex)
+        return self.bundle.coder.patients.fits(self.ontology._require(code)[0], patient)
 
     def ask(self, question: str, problems: list[Problem], rule: str, evidence: Iterable[Place] = ()) -> None:
         self.queries.append((question, problems, list(evidence), rule))
 
-    def open_queries(self) -> list[ClinicianQuery]:
-        """Those about codes that are still reported."""
-        queries = (
-            ClinicianQuery(
-                question=question,
-                codes=tuple(each.code for each in problems),
-                evidence=tuple(sorted({*evidence, *(place for each in problems for place in each.evidence)})),
-                rule=rule,
-            )
-            for question, problems, evidence, rule in self.queries
-            if all(map(self.holds, problems))
-        )
-        return list(dict.fromkeys(queries))
+    def ask_which(self, question: str, problems: list[Problem], rule: str, evidence: Iterable[Place] = ()) -> None:
+        """Asks about a contradiction, which its codes then need review for."""
+        self.ask(question, problems, rule, evidence)
+        for problem in problems:
+            problem.marks.add("contradicted")
 
     def _absorb(self, kept: Problem, other: Problem) -> None:
         kept.spans += other.spans

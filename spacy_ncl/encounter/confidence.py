@@ -28,7 +28,7 @@ def features_of(claim: Claim, problem: Problem) -> dict[str, float]:
         "bias": 1.0,
         problem.standing.name.lower(): 1.0,
         "link": math.log(linked / (1 - linked)) / 2,
-        "mentions": math.log(1 + len(problem.spans)),
+        "mentions": math.log(1 + min(len(problem.spans), 4)),
         **dict.fromkeys(problem.marks, 1.0),
         **{
             name: 1.0
@@ -45,7 +45,7 @@ def features_of(claim: Claim, problem: Problem) -> dict[str, float]:
     is_common = claim.is_in("lasting", problem.code)
     features["unspecified"] = float(is_vague(title) and not is_common)
     features["other"] = float(title.startswith("Other") or " other " in title)
-    features["in a report"] = float(note.kind in ("operative", "imaging", "pathology"))
+    features["in a report"] = float(note.is_report)
     if problem.standing in (Standing.ASSESSED, Standing.NARRATED, Standing.REASON):
         features["in the reason"] = float(any(note.is_reason(span.start) for span in problem.spans))
     return features

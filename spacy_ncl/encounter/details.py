@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ..link import Link
-from .claim import Claim, Linking, Problem, Standing
+from .claim import ANSWERED, Claim, Linking, Problem, Standing
 from .instructions import add_companions
 from .note import CodedSpan
 from .phrases import WORD
@@ -13,7 +13,6 @@ from .rewording import link_again
 from .sides import choose_sides, places_about
 from .titles import details_of, is_vague
 
-_ANSWERED = 0.5
 # This bounds the work for one problem, so that time stays linear in a long note.
 _MOST_KIN = 40
 _LONGEST_MENTION = 40
@@ -97,7 +96,7 @@ class _OtherMentions:
     def attach(self, problem: Problem) -> None:
         """Every mention of a problem is evidence for it."""
         claim, own = self._claim, set(problem.spans)
-        linked = [str(span.link.code) for span in problem.spans]
+        linked = [span.code for span in problem.spans]
         for code in dict.fromkeys([problem.code, *linked, *list(self._by_word[problem.code[:3]])[:_MOST_KIN]]):
             is_free = code not in claim.problems and (code in linked or _is_vaguer(claim, code, problem.code))
             if code == problem.code or is_free:
@@ -113,7 +112,7 @@ class _OtherMentions:
         rarest = min((self._by_word[word] for word in sorted(own)), key=len, default={})
         for code in list({**self._by_word[problem.code[:3]], **rarest})[:_MOST_KIN]:
             other = self._by_code[code][0]
-            if code == problem.code or claim.is_in("symptom", code) != is_symptom or other.link.confidence < _ANSWERED:
+            if code == problem.code or claim.is_in("symptom", code) != is_symptom or other.link.confidence < ANSWERED:
                 continue
             if other.section in ("results", "physical_exam", "review_of_systems") and not trusts_findings:
                 continue
@@ -128,7 +127,7 @@ def _choose_fullest(claim: Claim, problem: Problem) -> None:
     code = problem.code
     if not claim.holds(problem) or problem.standing is Standing.LISTED or problem.is_reviewed:
         return
-    is_sure = problem.confidence >= _ANSWERED
+    is_sure = problem.confidence >= ANSWERED
     if is_sure and not is_vague(claim.title(code)) or claim.is_in("supplementary", code):
         return
     statement = claim.near(problem)

@@ -6,7 +6,6 @@ from functools import cache
 from ..model.bundle import Bundle
 from ..ontology.references import CodeSet, Reference, references
 from .claim import Claim, Problem, Standing
-from .selection import problem_of
 from .tables import group
 from .titles import details_of
 
@@ -38,7 +37,7 @@ def add_companions(claim: Claim) -> None:
         for code in problem.link.additional if problem.link and problem.link.code == problem.code else ():
             is_other_side = code[:3] == problem.code[:3]
             if is_other_side or code[:3] not in categories or problem.is_reviewed:
-                claim.derive(code, "I.B.13" if is_other_side else "I.A.13", problem)
+                claim.derive(code, "I.B.13" if is_other_side else "I.B.7" if problem.is_reviewed else "I.A.13", problem)
 
 
 def add_called_for(claim: Claim) -> None:
@@ -52,8 +51,7 @@ def add_called_for(claim: Claim) -> None:
     for problem in claim:
         for code in _named(claim, problem.code, "use_additional_code", stated):
             if problem.standing < Standing.LISTED and code not in claim.problems:
-                added = claim.add(problem_of(claim, spans[code], Standing.ASSESSED, rule="I.B.7"))
-                added.marks.add("kept")
+                added = claim.add_span(spans[code], Standing.ASSESSED, rule="I.B.7", marks=["kept"])
                 claim.put_after(added, problem, "I.B.7")
 
 
@@ -84,9 +82,7 @@ def _resolve_pair(claim: Claim, *pair: Problem) -> None:
         claim.drop(weaker, f"An Excludes1 note bars it beside {stronger.code}.", "I.A.12.a")
     else:
         both = " and ".join(f'"{claim.title(each.code)}"' for each in pair)
-        claim.ask(f"Are {both} unrelated? If they are not, only one is coded.", list(pair), "I.A.12.a")
-        for problem in pair:
-            problem.marks.add("contradicted")
+        claim.ask_which(f"Are {both} unrelated? If they are not, only one is coded.", list(pair), "I.A.12.a")
 
 
 def _is_sent_on(claim: Claim, code: str, other: str) -> bool:

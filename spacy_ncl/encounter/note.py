@@ -47,6 +47,11 @@ class CodedSpan:
     sentence: int = 0
 
     @property
+    def code(self) -> str:
+        """Empty where the linker abstained."""
+        return self.link.code or ""
+
+    @property
     def assertion(self) -> str:
         return self.link.assertion or "present"
 
@@ -76,6 +81,7 @@ class Note:
         self._affirmed: dict[str, set[Place]] = {}
         self.section_kinds = {section.kind for section in reading.sections}
         self.kind = self._guess_kind()
+        self.is_report = self.kind in ("operative", "imaging", "pathology")
         self.setting = setting or self._guess_setting()
         # II.H and III.C speak of the diagnoses at discharge. A user who names the setting is taken to mean those.
         self.codes_uncertain = self.setting == INPATIENT and (self.kind == "discharge" or setting is not None)
@@ -92,6 +98,15 @@ class Note:
 
     def spans_in(self, start: int, end: int) -> list[CodedSpan]:
         return self.spans[bisect_left(self._span_starts, start) : bisect_left(self._span_starts, end)]
+
+    def coded_in(self, start: int, end: int) -> list[CodedSpan]:
+        return [span for span in self.spans_in(start, end) if span.link.code]
+
+    def may_code(self, span: CodedSpan) -> bool:
+        return span.is_affirmed or span.assertion == "uncertain" and self.codes_uncertain
+
+    def section_of(self, hit: Hit) -> str | None:
+        return self.sentences[hit.sentence].section
 
     def hits(self, topic: str, start: int = 0, end: int | None = None) -> list[Hit]:
         """Those of a table or a cue that start between two offsets."""
@@ -115,7 +130,7 @@ class Note:
             places = [each[:2] for each in self.hits(hit.topic)]
             assessed = zip(places, assess(self.reading, places), strict=True)
             self._affirmed[hit.topic] = {place for place, each in assessed if each.assertion in AFFIRMED}
-        return hit[:2] in self._affirmed[hit.topic] and self.sentences[hit.sentence].section != "instructions"
+        return hit[:2] in self._affirmed[hit.topic] and self.section_of(hit) != "instructions"
 
     def put_span(self, span: CodedSpan, instead_of: Sequence[CodedSpan]) -> None:
         for each in instead_of:
@@ -162,6 +177,10 @@ class Note:
             or offset < (_OPENING if section is None else _TITLE // 2)
             or self.sentence_at(offset) == self._lead
         )
+
+    def is_telling(self, offset: int) -> bool:
+        """True in the reason for the visit, and in the diagnoses."""
+        return self.section_at(offset) in ASSESSMENTS or self.is_reason(offset)
 
     @cached_property
     def _lead(self) -> int:

@@ -36,9 +36,6 @@ class _Step(NamedTuple):
     stems: tuple[str, ...]
     is_optional: bool
 
-    def takes(self, word: str) -> bool:
-        return word in self.words or word.startswith(self.stems)
-
 
 class _Phrase(NamedTuple):
     steps: tuple[_Step | None, ...]
@@ -66,8 +63,12 @@ def _match(steps: Sequence[_Step | None], done: int, words: Sequence[str], at: i
         return at
     step = steps[done]
     if step is None:
-        return next(filter(None, (_match(steps, done + 1, words, at + gap) for gap in range(_LONGEST_GAP + 1))), 0)
-    end = _match(steps, done + 1, words, at + 1) if at < len(words) and step.takes(words[at]) else 0
+        for start in range(at, min(at + _LONGEST_GAP + 1, len(words))):
+            if end := _match(steps, done + 1, words, start):
+                return end
+        return 0
+    is_taken = at < len(words) and (words[at] in step.words or words[at].startswith(step.stems))
+    end = _match(steps, done + 1, words, at + 1) if is_taken else 0
     return end or (_match(steps, done + 1, words, at) if step.is_optional else 0)
 
 

@@ -23,8 +23,7 @@ def ask_clinician(claim: Claim) -> None:
         denial = denials.get(problem.code)
         if denial is not None and not claim.is_in("symptom", problem.code) and not denial.link.defaulted:
             question = f'The note both gives and denies "{denial.words}". Which is right?'
-            claim.ask(question, [problem], "I.A.19", [(denial.start, denial.end)])
-            problem.marks.add("contradicted")
+            claim.ask_which(question, [problem], "I.A.19", [(denial.start, denial.end)])
 
 
 def _ask_about_uncoded(claim: Claim) -> None:

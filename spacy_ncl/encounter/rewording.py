@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..link import Link
 from ..mention import Mention
 from ..ontology.codes import Kind, kind_of
-from .claim import Claim, Linking, Problem, Standing
+from .claim import ANSWERED, Claim, Linking, Problem, Standing
 from .note import INPATIENT
 from .phrases import WORD, Hit
 from .result import Place
@@ -18,7 +18,6 @@ from .tables import codes, rows_for, words
 _NO_SITE = r"unspecified (?:site|joint|body region|part of limb)|site unspecified"
 _LACKS_SITE = re.compile(rf"{_NO_SITE}|, unspecified$")
 _RESOLVED = re.compile(r"[, ]*\b(?:now )?resolv\w+", re.I)
-_ANSWERED = 0.5
 # How many sentences above a pathologist's diagnosis its specimen's heading may stand.
 _SPECIMEN_REACH = 6
 
@@ -83,7 +82,7 @@ def _rewordings(claim: Claim, problem: Problem, is_first: bool) -> Iterator[_Rew
 
 
 def _sites(claim: Claim, problem: Problem, is_first: bool) -> list[Hit]:
-    """The part of the body in its statement, or the one part that stands near its other mentions or in the complaint."""
+    """The part of the body in its statement or in the complaint, or the one part that stands near its mentions."""
     note = claim.note
     near = [hit for place in places_about(claim, problem, titles=False) for hit in note.hits("sites", *place)]
     reason = [hit for hit in note.hits("sites") if note.is_reason(hit.start)] if is_first else []
@@ -110,7 +109,7 @@ def _modifiers(claim: Claim, problem: Problem, link: Link) -> list[Hit]:
 def _is_about(claim: Claim, hit: Hit, problem: Problem) -> bool:
     """True in the problem's own statement, and in a sentence about it that names no other condition."""
     spans = claim.note.spans_in(*claim.note.sentence_place(hit.sentence))
-    own = [span for span in spans if str(span.link.code)[:3] == problem.code[:3] and span.is_affirmed]
+    own = [span for span in spans if span.code[:3] == problem.code[:3] and span.is_affirmed]
     others = [span for span in spans if span not in own]
     if any(span.start <= hit.start < span.end for span in own):
         return True
@@ -134,8 +133,8 @@ def _specimen(claim: Claim, problem: Problem) -> Place | None:
 
 def _is_better(claim: Claim, before: str, code: str, link: Link, adds: _Adds) -> bool:
     if adds is _Adds.DETAIL:
-        return code[:3] == before[:3] or code[:2] == before[:2] and link.confidence >= _ANSWERED
+        return code[:3] == before[:3] or code[:2] == before[:2] and link.confidence >= ANSWERED
     if adds is _Adds.SITE:
         is_kin = code[0] == before[0] or claim.is_in("injury", code) and before[0] in "TW"
         return is_kin and not re.search(_NO_SITE, claim.title(code))
-    return adds is _Adds.NOTHING or link.confidence >= _ANSWERED or code[0] == before[0]
+    return adds is _Adds.NOTHING or link.confidence >= ANSWERED or code[0] == before[0]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..text.cues import Side
 from .claim import Claim, Problem, Standing
-from .note import ASSESSMENTS, Note
+from .note import Note
 from .phrases import WORD, Hit
 from .result import Place
 from .tables import table, words
@@ -113,7 +113,7 @@ class _Sides:
         """The one side that stands near a problem's words, leaving out those of other mentions and other parts."""
         note, found = self._note, []
         for start, end in places:
-            others = [each for each in note.spans_in(start, end) if str(each.link.code)[:3] != problem.code[:3]]
+            others = [each for each in note.spans_in(start, end) if each.code[:3] != problem.code[:3]]
             for match in _ANY.finditer(note.text, start, end):
                 parts = {hit.row["site"] for hit in note.hits("sites", match.end(), min(end, match.end() + 20))}
                 is_taken = any(each.start - 2 <= match.end() <= each.end for each in others)
@@ -138,7 +138,7 @@ class _Sides:
                 continue
             match = side_before(note, hit) or _AFTER.match(note.text, hit.start, sentence.end)
             if match and not note.hits_beside("normal", hit.sentence):
-                side, is_telling = _side(match[1]), note.is_reason(hit.start) or sentence.section in ASSESSMENTS
+                side, is_telling = _side(match[1]), note.is_telling(hit.start)
                 # Examinations look at both sides as a matter of course.
                 if is_telling or side is not Side.BILATERAL:
                     place = min(match.start(), hit.start), max(match.end(1), hit.end)

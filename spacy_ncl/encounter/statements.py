@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..context.reading import Item, Section
 from ..context.sections import DIAGNOSES
-from .note import Note
+from .note import CodedSpan, Note
 from .phrases import WORD
 from .result import Place
 
@@ -34,7 +34,14 @@ _SECTIONS: dict[str, list[tuple[str, ...]]] = {
         ("problem_list",),
     ],
 }
-_LONGEST_NAME, _SHORT_LIST = 30, 8
+# The section that "Same" or "As above" points back to.
+_EARLIER: dict[str | None, str] = {
+    "postoperative_diagnosis": "preoperative_diagnosis",
+    "discharge_diagnosis": "admission_diagnosis",
+    "final_diagnosis": "admission_diagnosis",
+}
+_LONGEST_NAME, _PER_MENTION, _SHORT_LIST = 22, 5, 8
+_OPENERS = ("addressed", "speaker")
 _INTRODUCTION = re.compile(r"(?:an? +)?\d{1,3}[ -]*(?:years?|months?|y[/.]?o|[MF])\b", re.I)
 # What follows these is said about a problem, and is no part of its name.
 _COMMENT = re.compile(r"\s[-–—]+\s|--|:|;\s")
@@ -55,9 +62,9 @@ class Statement(NamedTuple):
 
 def find_statements(note: Note) -> list[Statement]:
     sections = _diagnosis_sections(note)
-    statements = [each for rank, section in sections for each in _statements(note, section, rank)]
     if not sections:
         return _without_headings(note)
+    statements = [each for rank, section in sections for each in _statements(note, section, rank)]
     if note.kind == "visit":
         last = max((rank for rank, _ in sections), default=0)
         plans = (each for each in note.reading.sections if each.kind == "plan")
@@ -77,8 +84,8 @@ def _diagnosis_sections(note: Note) -> list[tuple[int, Section]]:
     sections = [each for each in note.reading.sections if not _is_quoted_report(note, each)]
     for kinds in _SECTIONS[note.kind]:
         found = [(rank, each) for rank, kind in enumerate(kinds) for each in sections if each.kind == kind]
-        if any(note.hits("same", each.start, each.end) for _, each in found if each.kind == "postoperative_diagnosis"):
-            found = [(-1, each) for each in sections if each.kind == "preoperative_diagnosis"] + found
+        same = {_EARLIER.get(each.kind) for _, each in found if note.hits("same", each.start, each.end)} - {None}
+        found = [(-1, each) for each in sections if each.kind in same and each.kind not in kinds] + found
         if found:
             return found
     return []
@@ -130,11 +137,8 @@ def _items(note: Note, section: Section) -> Iterator[Item]:
         end = _name_end(note, *item.head)
         is_name = _is_terse(note, item.head[0], end, is_marked=bool(item.marker)) and not _is_label(note, item)
         is_summary = not item.marker and any(each.marker not in "-*•" for each in item.children)
-        if (
-            is_name
-            and not is_summary
-            and (item.marker or note.spans_in(item.head[0], end) or note.hits("subheading", item.start, item.end))
-        ):
+        is_problem = item.marker or note.spans_in(item.head[0], end) or note.hits("subheading", item.start, item.end)
+        if is_name and is_problem and not is_summary:
             yield replace(item, marker="-") if item.children else item
         else:
             yield item
@@ -163,25 +167,21 @@ def _is_terse(note: Note, start: int, end: int, *, is_marked: bool) -> bool:
         clause = note.text.find(",", span.end, end)
         if clause < 0 or not note.spans_in(clause, clause + 3):
             break
-    if (
-        note.hits("prose", start, end if clause < 0 else clause)
-        or note.hits("addressed", start, start + 1)
-        or note.hits("speaker", start, start + 1)
-        or _INTRODUCTION.match(note.text, start)
-        or any(hit.start == start != lead for hit in note.hits("order", start, end))
-    ):
+    is_order = start < lead and note.hits("order", start, start + 1)
+    is_sentence = _INTRODUCTION.match(note.text, start) or any(note.hits(cue, start, start + 1) for cue in _OPENERS)
+    if is_order or is_sentence or note.hits("prose", start, end if clause < 0 else clause):
         return False
-    return len(WORD.findall(note.text, start, end)) <= _LONGEST_NAME and len(WORD.findall(note.text, start, lead)) <= 12
+    return (
+        len(WORD.findall(note.text, start, end)) <= _LONGEST_NAME + _PER_MENTION * len(spans)
+        and len(WORD.findall(note.text, start, lead)) <= 12
+    )
+
+
+def opens_topic(note: Note, start: int, span: CodedSpan) -> bool:
+    """True where a sentence opens with its problem: "Asthma is stable", "Her asthma ...", "For her asthma, ..."."""
+    lead = WORD.findall(note.text[start : min(span.start, start + 100)].lower())
+    return lead in ([], ["his"], ["her"]) or len(lead) <= 5 and bool(note.hits("addressed", start, span.start))
 
 
 def _names_topic(note: Note, statement: Statement) -> bool:
-    """True for a sentence of a plan that opens with its problem: "Asthma: refill", "For her asthma, refill"."""
-    spans = note.spans_in(statement.start, statement.end)
-    if not spans:
-        return False
-    lead = WORD.findall(note.text, statement.start, spans[0].start)
-    return (
-        " ".join(lead).lower() in ("", "his", "her")
-        or len(lead) <= 5
-        and bool(note.hits("addressed", statement.start, spans[0].start))
-    )
+    return any(opens_topic(note, statement.start, span) for span in note.spans_in(statement.start, statement.end)[:1])

@@ -58,6 +58,7 @@ class Titles:
     def __init__(self, bundle: Bundle) -> None:
         self._ontology, self._families, self._normalise = bundle.ontology, bundle.families, bundle.vocabulary.normalise
         self.meanings = lru_cache(maxsize=20_000)(self._meanings)
+        self.title = lru_cache(maxsize=20_000)(lambda code: self._ontology[code].description)
         self._category = cache(self._read_category)
 
     def fullest(self, code: str, stated: Set[str], nearby: Set[str]) -> tuple[str, frozenset[str]] | None:

@@ -1,4 +1,4 @@
-"""Links a stated diagnosis whole where its mentions give only parts of it, and in parts where one code does not say all."""
+"""Links a stated diagnosis whole where its mentions give only parts, and in parts where one code does not say all."""
 
 import re
 from collections.abc import Sequence
@@ -83,13 +83,13 @@ def _take_if_fuller(claim: Claim, place: Place, link: Link) -> None:
     first, *others = spans
     if link.code == first.link.code or link.confidence < _FULLER or not _says_more(claim, link, first.link, stated):
         return
-    is_other_condition = str(link.code)[:3] != str(first.link.code)[:3]
-    if is_other_condition and not claim.is_in("symptom", str(first.link.code)):
+    is_other_condition = str(link.code)[:3] != first.code[:3]
+    if is_other_condition and not claim.is_in("symptom", first.code):
         is_weaker = link.confidence < min(first.link.confidence, _SURE) or claim.is_in("symptom", str(link.code))
-        if is_weaker and not claim.is_in("vague", str(first.link.code)):
+        if is_weaker and not claim.is_in("vague", first.code):
             return
     # In "cough and asthma", the whole is only the second mention again.
-    if is_other_condition and any(str(span.link.code)[:3] == str(link.code)[:3] for span in others):
+    if is_other_condition and any(span.code[:3] == str(link.code)[:3] for span in others):
         return
     # A mention that the new title does not cover is still a problem of its own.
     covered = [span for span in others if _is_covered(claim, span, link)]
@@ -110,7 +110,7 @@ def _says_more(claim: Claim, whole: Link, part: Link, stated: frozenset[str]) ->
 
 
 def _is_covered(claim: Claim, span: CodedSpan, whole: Link) -> bool:
-    code, title = str(span.link.code), details_of(str(whole.description))
+    code, title = span.code, details_of(str(whole.description))
     own = claim.stems_in(span.start, span.end)
     return (
         code[:3] == str(whole.code)[:3]

@@ -8,6 +8,7 @@ from .references import CodeSet, references
 from .tree import Ontology
 
 _DIABETES = ("E08", "E09", "E10", "E11", "E13")
+_HEART_FAILURE = ("I50", "I11.0", "I13.0", "I13.2")
 _OPTIONAL = re.compile(r"\b(if|any|when applicable)\b", re.IGNORECASE)
 # "Code first heart failure following surgery" is about some heart failure only, though it does not say "if".
 _SPECIAL_CASE = re.compile(r"\b(complicating|during|following|due to|for adverse effects)\b")
@@ -30,23 +31,28 @@ def missed_combinations(codes: Sequence[str]) -> Iterator[Combination]:
             yield combination
 
 
+def hypertensive_code(codes: Sequence[str]) -> str | None:
+    """The code for hypertension with those of these conditions that it is presumed to cause (I.C.9.a)."""
+    has_kidney, has_failure = _under(codes, "N18", "I12", "I13"), _under(codes, *_HEART_FAILURE)
+    has_heart = has_failure or _under(codes, "I11", "I13", "I51")
+    is_end_stage = _under(codes, "N18.5", "N18.6", "I12.0", "I13.11", "I13.2")
+    if not has_kidney:
+        return "I11.0" if has_failure else "I11.9" if has_heart else None
+    if has_failure:
+        return "I13.2" if is_end_stage else "I13.0"
+    if has_heart:
+        return "I13.11" if is_end_stage else "I13.10"
+    return "I12.0" if is_end_stage else "I12.9"
+
+
 def _hypertensive(codes: Sequence[str]) -> Iterator[Combination]:
     hypertension = _under(codes, "I10", "I11", "I12", "I13")
-    kidney = _under(codes, "N18", "I12", "I13")
-    failure = _under(codes, "I50", "I11.0", "I13.0", "I13.2")
-    is_end_stage = bool(_under(codes, "N18.5", "N18.6", "I12.0", "I13.11", "I13.2"))
-    if not hypertension or not (kidney or failure):
-        return
-    if kidney and failure:
-        conditions, code = "heart failure and chronic kidney disease", "I13.2" if is_end_stage else "I13.0"
-    elif failure:
-        conditions, code = "heart failure", "I11.0"
-    elif _under(codes, "I11", "I13"):
-        conditions, code = "heart and chronic kidney disease", "I13.11" if is_end_stage else "I13.10"
-    else:
-        conditions, code = "chronic kidney disease", "I12.0" if is_end_stage else "I12.9"
+    kidney, failure = _under(codes, "N18", "I12", "I13"), _under(codes, *_HEART_FAILURE)
     parts = tuple(dict.fromkeys(hypertension + failure + kidney))
-    yield Combination(f"Hypertension with {conditions}", code, parts, tuple(c for c in hypertension if c != code))
+    if hypertension and (kidney or failure) and (code := hypertensive_code(parts)):
+        heart = ["heart failure"] if failure else ["heart"] * code.startswith("I13")
+        conditions = " and ".join(heart + ["chronic kidney disease"] * bool(kidney))
+        yield Combination(f"Hypertension with {conditions}", code, parts, tuple(c for c in hypertension if c != code))
 
 
 def _diabetic(codes: Sequence[str]) -> Iterator[Combination]:

@@ -10,8 +10,9 @@ from spacy.tokens import Doc
 from spacy.util import minibatch
 
 from ..encounter.claim import Claim
-from ..encounter.coding import code_encounters, encounter_of
+from ..encounter.coding import code_encounters
 from ..encounter.note import SETTINGS, CodedSpan, Note
+from ..encounter.reporting import encounter_of
 from ..encounter.result import Encounter, from_stored, to_stored
 from ..errors import NclError
 from ..link import RELEASE_KEY

@@ -1,6 +1,6 @@
 """Adverse effects, poisoning and underdosing (I.C.19.e), and long-term drugs (I.C.4.a.3 and I.C.21.c.3)."""
 
-from collections.abc import Iterator
+import re
 
 from ..claim import Claim, Problem, Standing
 from ..note import ASSESSMENTS, Note
@@ -8,107 +8,94 @@ from ..phrases import Hit
 from ..tables import codes, group, rows_for
 
 _ACCIDENT, _SELF_HARM, _ADVERSE, _UNDERDOSE = "1256"
-# How many characters may lie between a cue and its drug.
-_NEAR = 28
+# How many characters may lie between a cue and its drug: anywhere in a clause, and straight beside it.
+_NEAR, _BESIDE = 28, 12
+_DUE_TO_DRUG = re.compile(r"drug[- ]induced|due to (?:\w+ )?(?:drugs|chemotherapy)|drug or chemical", re.I)
+_NOT_TAKEN = ("allergies", "procedure_description", "instructions", "disposition")
 
 
 def apply(claim: Claim) -> None:
-    if claim.note.hits("drugs"):
-        _code_poisoning(claim)
-        _code_adverse_effects(claim)
-        _code_underdosing(claim)
-        _code_long_term_use(claim)
-
-
-def drugs_taken(note: Note) -> Iterator[Hit]:
-    """Those that are listed or continued, and not those that are started, stopped or given once."""
-    for hit in note.hits("drugs"):
-        sentence = note.sentences[hit.sentence]
-        if sentence.section in ("allergies", "procedure_description", "instructions", "disposition"):
-            continue
-        stops, goes_on = (note.hits(cue, sentence.start, hit.start) for cue in ("stopped", "taking"))
-        is_stopped = bool(stops) and (
-            not goes_on or stops[-1].start > goes_on[-1].start or hit.start - stops[-1].end < 12
-        )
-        is_stopped = is_stopped or bool(note.hits("stopped", hit.end, min(sentence.end, hit.end + 12)))
-        if (sentence.section == "medications" or goes_on) and not is_stopped and note.is_affirmed(hit):
-            yield hit
+    if not claim.note.hits("drugs"):
+        return
+    for problem in claim:
+        if problem.standing < Standing.LISTED and claim.note.hits("overdose", *problem.statement):
+            _code_poisoning(claim, problem)
+        elif problem.standing < Standing.LISTED and not group("drug_effect")[problem.code]:
+            _code_adverse_effect(claim, problem)
+    for problem in claim.find(group("unnamed_drug")) if claim.find(codes("T36-T50 !T50.9")) else ():
+        claim.drop(problem, "Another code names the drug.", "I.C.19.e.5")
+    _code_underdosing(claim)
+    _code_long_term_use(claim)
 
 
 def _effect(drug: Hit, intent: str) -> str:
     return (drug.row["effect"] + intent).ljust(7, "X") + "A"
 
 
-def _code_poisoning(claim: Claim) -> None:
-    note = claim.note
-    for problem in claim:
-        cues = note.hits("overdose", *problem.statement) if problem.standing < Standing.LISTED else []
-        if not cues or not (group("poisoning")[problem.code] or problem.code.startswith("T14.91")):
-            continue
-        intent = _SELF_HARM if note.says("self_harm") else _ACCIDENT
-        drugs = note.hits("drugs", *problem.statement) or [
-            hit for cue in note.affirmed("overdose") for hit in note.hits_beside("drugs", cue.sentence)
-        ]
-        added = [
-            claim.derive(_effect(drug, intent), "I.C.19.e.5.b", problem, [drug[:2], cues[0][:2]]) for drug in drugs
-        ]
-        for each in filter(None, added[:1]):
-            each.leads = True
-            if problem not in added:
-                claim.merge(problem, each, "I.C.19.e.5.b")
+def _code_poisoning(claim: Claim, problem: Problem) -> None:
+    note, rule = claim.note, "I.C.19.e.5.b"
+    if not group("poisoning")[problem.code]:
+        return
+    intent = _SELF_HARM if note.says("self_harm") else _ACCIDENT
+    elsewhere = (hit for cue in note.affirmed("overdose") for hit in note.hits_beside("drugs", cue.sentence))
+    drugs = note.hits("drugs", *problem.statement) or elsewhere
+    added = [each for drug in drugs if (each := claim.derive(_effect(drug, intent), rule, problem, [drug[:2]]))]
+    if added:
+        added[0].leads = True
+        claim.merge(problem, problem if problem in added else added[0], rule)
 
 
-def _code_adverse_effects(claim: Claim) -> None:
-    note = claim.note
-    for problem in claim:
-        if (
-            problem.standing is Standing.LISTED
-            or note.hits("overdose", *problem.statement)
-            or note.hits("underdosing", *problem.statement)
-        ):
-            continue
-        for drug in note.hits("drugs", *problem.statement):
-            if (_is_cause(note, drug, problem) or "rug" in claim.title(problem.code)) and not codes("T36-T50 F11-F19")[
-                problem.code
-            ]:
-                for row in rows_for("drug_induced", "codes", problem.code):
-                    if drug.row["effect"].startswith(row["effect"]):
-                        problem = claim.recode(problem, row["induced"], "I.C.19.e.5.a")
-                        break
-                effect = claim.derive(_effect(drug, _ADVERSE), "I.C.19.e.5.a", problem, [drug[:2]])
-                claim.put_after(effect, problem, "I.C.19.e.5.a")
-    for problem in claim.find(codes("T50.905 T88.7")):
-        if len(claim.find(codes("T36-T50"))) > (problem.code[:3] == "T50"):
-            claim.drop(problem, "Another code names the drug.", "I.C.19.e.5.a")
+def _code_adverse_effect(claim: Claim, problem: Problem) -> None:
+    note, rule = claim.note, "I.C.19.e.5.a"
+    if note.hits("underdosing", *problem.statement):
+        return
+    for drug in note.hits("drugs", *problem.statement):
+        if _is_cause(note, drug, problem) or _DUE_TO_DRUG.search(claim.title(problem.code)):
+            rows = rows_for("drug_induced", "codes", problem.code)
+            induced = next((row["induced"] for row in rows if drug.row["effect"].startswith(row["effect"])), None)
+            problem = claim.recode(problem, induced or problem.code, rule)
+            claim.put_after(claim.derive(_effect(drug, _ADVERSE), rule, problem, [drug[:2]]), problem, rule)
 
 
 def _is_cause(note: Note, drug: Hit, problem: Problem) -> bool:
-    before = note.hits("cause", max(problem.statement[0], drug.start - _NEAR), drug.start)
-    return bool(before or note.hits("induced", drug.end, drug.end + 3)) and not note.hits(
-        "stopped", drug.start - _NEAR, drug.start
+    """Unless the link is only suspected, as in "cough, possibly from lisinopril"."""
+    start = max(problem.statement[0], drug.start - _NEAR)
+    is_linked = note.hits("cause", start, drug.start) or note.hits("induced", drug.end, drug.end + 3)
+    is_doubted = not note.codes_uncertain and note.hits("hedge", problem.statement[0], drug.start)
+    return (
+        bool(is_linked)
+        and not is_doubted
+        and not any(note.hits(cue, start, drug.start) for cue in ("stopped", "denial"))
     )
 
 
 def _code_underdosing(claim: Claim) -> None:
-    note = claim.note
-    for cue in note.hits("underdosing"):
-        start, end = note.sentence_place(cue.sentence)
-        if not note.is_affirmed(cue):
-            continue
-        for drug in note.hits("drugs", cue.end, min(end, cue.end + _NEAR)):
-            costs = note.hits("cost", start, end)
-            if costs or note.sentences[cue.sentence].section in ASSESSMENTS:
-                claim.add_phrase(_effect(drug, _UNDERDOSE), "I.C.19.e.5.c", drug._replace(start=cue.start))
-            for cost in costs[:1]:
-                claim.add_phrase("Z91.120", "I.C.19.e.5.c", cost)
+    note, rule = claim.note, "I.C.19.e.5.c"
+    for cue in note.affirmed("underdosing"):
+        sentence, costs = note.sentences[cue.sentence], note.hits_beside("cost", cue.sentence)
+        for drug in note.hits("drugs", cue.end, min(sentence.end, cue.end + _NEAR)):
+            if costs or sentence.section in ASSESSMENTS:
+                claim.add_phrase(_effect(drug, _UNDERDOSE), rule, drug._replace(start=cue.start))
+            if costs:
+                claim.add_phrase("Z91.120", rule, costs[0])
 
 
 def _code_long_term_use(claim: Claim) -> None:
     note = claim.note
     has_diabetes = bool(claim.find(codes("E08-E13 O24"), listed=True))
-    for hit in drugs_taken(note):
-        code, is_for_diabetes = hit.row["long_term"], hit.row["treats"] == "E08-E13"
-        if not code or is_for_diabetes and not has_diabetes:
-            continue
-        if not hit.row["if_said"] or note.hits("long_term", hit.start - _NEAR, hit.start):
-            claim.add_phrase(code, "I.C.4.a.3" if is_for_diabetes else "I.C.21.c.3", hit)
+    for hit in note.hits("drugs"):
+        code, condition = hit.row["long_term"], hit.row["only"]
+        holds = {"": True, "diabetes": has_diabetes, "if said": note.hits("long_term", hit.start - _NEAR, hit.start)}
+        if code and holds[condition] and _is_taken(note, hit):
+            claim.add_phrase(code, "I.C.4.a.3" if condition == "diabetes" else "I.C.21.c.3", hit)
+
+
+def _is_taken(note: Note, drug: Hit) -> bool:
+    """True for one that is listed or continued, and false for one that is started, stopped or given once."""
+    sentence = note.sentences[drug.sentence]
+    stops, goes_on = (note.hits(cue, sentence.start, drug.start)[-1:] for cue in ("stopped", "taking"))
+    if stops and (stops > goes_on or drug.start - stops[0].end < _BESIDE):
+        return False
+    if sentence.section in _NOT_TAKEN or note.hits("stopped", drug.end, min(sentence.end, drug.end + _BESIDE)):
+        return False
+    return bool(sentence.section == "medications" or goes_on) and note.is_affirmed(drug)

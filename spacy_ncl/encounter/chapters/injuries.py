@@ -1,7 +1,6 @@
 """Injuries, their seventh characters (I.C.19.a to c) and their external causes (I.C.20)."""
 
 from ..claim import Claim, Problem, Standing
-from ..note import ASSESSMENTS
 from ..sides import sites_of
 from ..tables import group
 
@@ -21,11 +20,7 @@ def apply(claim: Claim) -> None:
 
 def _mark_healing(claim: Claim) -> None:
     note = claim.note
-    cues = [
-        hit
-        for hit in note.affirmed("healing")
-        if note.sentences[hit.sentence].section in ASSESSMENTS or note.is_reason(hit.start)
-    ]
+    cues = [hit for hit in note.affirmed("healing") if note.is_telling(hit.start)]
     for problem in claim.find(group("injury")) if cues else ():
         if problem.code.endswith("A") and (problem.link is None or "encounter" in problem.link.defaulted):
             claim.recode(problem, problem.code[:-1] + "D", "I.C.19.a").evidence.append(cues[0][:2])
@@ -46,11 +41,7 @@ def _drop_superficial(claim: Claim) -> None:
 def _add_external_causes(claim: Claim, injury: Problem) -> None:
     note = claim.note
     done: set[str] = set()
-    hits = (
-        hit
-        for hit in note.affirmed("external_causes")
-        if note.sentences[hit.sentence].section != "past_medical_history"
-    )
+    hits = (hit for hit in note.affirmed("external_causes") if note.section_of(hit) != "past_medical_history")
     for hit in sorted(hits, key=lambda hit: hit.number):
         kind, episode = hit.row["kind"], injury.code[-1] if injury.code[-1] in "DS" else "A"
         # The place and the activity are coded at the first encounter alone.

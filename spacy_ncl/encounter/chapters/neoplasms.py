@@ -4,7 +4,8 @@ import re
 
 from ...text.cues import History
 from ..claim import Claim, Problem, Standing
-from ..note import ASSESSMENTS
+from ..note import Note
+from ..phrases import Hit
 from ..tables import codes, group
 from ..titles import details_of
 
@@ -12,7 +13,8 @@ _REACH, _MOST_CANCERS = 70, 10
 _LEADS_TO_SITE = re.compile(r"\b(?:to|in|involving)\b", re.I)
 _RECEPTORS = {"er": ("Z17.0", "Z17.1"), "pr": ("Z17.21", "Z17.22"), "her": ("Z17.31", "Z17.32")}
 _RECEPTOR = re.compile(
-    r"\b(er|pr|her)[\s/-]*(?:2(?:[\s/-]*neu)?|/\s*(pr))?[\s-]*(?:(pos(?:itive)?\b|\+)|neg(?:ative)?\b)", re.I
+    r"\b(er|pr|her(?=[\s-]?2))(?:[\s-]?2(?:[\s/-]*neu)?|\s*/\s*(pr))?[\s-]*(?:(pos(?:itive)?\b|\+)|neg(?:ative)?\b)",
+    re.I,
 )
 
 
@@ -36,30 +38,29 @@ def _make_history_if_gone(claim: Claim, cancer: Problem) -> None:
     note = claim.note
     gone = note.hits("cancer_gone", *cancer.passage)
     if gone and note.kind == "visit" and not note.says("active_cancer", *cancer.passage):
-        claim.recode(
-            cancer, claim.bundle.rules.after_history(cancer.code, History.PERSONAL), "I.C.2.m"
-        ).evidence.append(gone[0][:2])
+        history = claim.bundle.rules.after_history(cancer.code, History.PERSONAL)
+        claim.recode(cancer, history, "I.C.2.m").evidence.append(gone[0][:2])
+
+
+def _sites_of_spread(note: Note, cue: Hit) -> list[Hit]:
+    """As in "metastatic to bone and liver" and "liver metastases", but not "metastatic breast cancer"."""
+    start, end = note.sentence_place(cue.sentence)
+    lead = _LEADS_TO_SITE.search(note.text, cue.start, min(end, cue.end + _REACH))
+    sites = note.hits("sites", lead.end(), min(end, lead.end() + _REACH)) if lead else []
+    if not sites and note.text[cue.start : cue.end].lower() != "metastatic":
+        sites = note.hits("sites", max(start, cue.start - 20), cue.start)[-1:]
+    return [site for site in sites if site.row["metastasis"]]
 
 
 def _add_metastases(claim: Claim, cancers: list[Problem]) -> None:
     note = claim.note
     stated = [cue for each in cancers[:_MOST_CANCERS] for cue in note.affirmed("metastasis", *each.statement)]
     for cue in note.affirmed("metastasis"):
-        start, end = note.sentence_place(cue.sentence)
-        if not stated and note.sentences[cue.sentence].section not in ASSESSMENTS and not note.is_reason(cue.start):
-            continue
-        lead = _LEADS_TO_SITE.search(note.text, cue.start, min(end, cue.end + _REACH))
-        sites = note.hits("sites", lead.end(), min(end, lead.end() + _REACH)) if lead else []
-        if not sites and note.text[cue.start : cue.end].lower() != "metastatic":
-            sites += list(note.hits("sites", max(start, cue.start - 20), cue.start))[-1:]
-        for site in sites:
+        for site in _sites_of_spread(note, cue) if stated or note.is_telling(cue.start) else ():
             code = site.row["metastasis"]
-            if code and not any(
-                each[:5].rstrip("9") == code[:5].rstrip("9") or each[:3] == code[:3] == "C77" for each in claim.problems
-            ):
-                added = claim.derive(code, "I.C.2.b", cancers[0], [site[:2], cue[:2]])
-                if added:
-                    added.position = max(added.position, (added.position[0], site.start))
+            # The site may be coded already, with its side or its group of nodes.
+            if not claim.find(codes(code[:3] if code[:3] == "C77" else code[:5] if code[-1] == "0" else code)):
+                claim.derive(code, "I.C.2.b", cancers[0], [site[:2], cue[:2]])
     if stated and not claim.find(group("secondary_malignancy")):
         claim.derive("C79.9", "I.C.2.b", cancers[0], [stated[0][:2]])
     secondary = claim.find(group("secondary_malignancy"))
@@ -73,9 +74,8 @@ def _add_metastases(claim: Claim, cancers: list[Problem]) -> None:
 def _keep_one_primary_for_a_site(claim: Claim) -> None:
     primaries = claim.find(group("primary_malignancy"))
     fullest: dict[str, Problem] = {}
-    for problem in sorted(
-        primaries, key=lambda each: ("nspecified" in claim.title(each.code), -len(details_of(claim.title(each.code))))
-    ):
+    titles = {each: claim.title(each.code) for each in primaries}
+    for problem in sorted(primaries, key=lambda each: ("nspecified" in titles[each], -len(details_of(titles[each])))):
         kept = fullest.setdefault(problem.code[:3], problem)
         if "nspecified" in claim.title(problem.code):
             claim.merge(problem, kept, "I.B.2")

@@ -2,11 +2,11 @@
 
 import re
 from bisect import bisect_right
+from dataclasses import replace
 
 from ...text.cues import History
-from ..claim import Claim, Standing
+from ..claim import ANSWERED, Claim, Standing
 from ..note import INPATIENT, CodedSpan
-from ..selection import problem_of
 from ..tables import codes, group, rows_for
 
 _BMI = re.compile(
@@ -18,7 +18,6 @@ _LOW_BMI, _ADULT = 20, 20
 _LISTS = ("past_medical_history", "problem_list")
 _NARRATIVE = (None, "history_of_present_illness", "chief_complaint")
 _NOT_THE_HISTORY = ("review_of_systems", "results", "findings", "procedure", "procedure_description", "medications")
-_ANSWERED = 0.5
 
 
 def add_listed(claim: Claim) -> None:
@@ -28,18 +27,18 @@ def add_listed(claim: Claim) -> None:
     used = {span for problem in claim for span in problem.spans}
     for span in () if note.kind in ("imaging", "pathology") else note.spans:
         code = span.link.code
-        if code is None or span in used or span.link.confidence < _ANSWERED:
+        if code is None or span in used or span.link.confidence < ANSWERED:
             continue
         if span.assertion == "family":
             _add_family_history(claim, span, code)
         elif not span.is_affirmed or span.section in _NOT_THE_HISTORY:
             continue
         elif group("always_reported")[code] and span.assertion == "present" and span.section in _NARRATIVE:
-            claim.add(problem_of(claim, span, Standing.ASSESSED)).marks.add("topic")
+            claim.add_span(span, Standing.ASSESSED).marks.add("topic")
         elif group("standing_status")[code]:
-            claim.add(problem_of(claim, span, Standing.LISTED, rule="I.C.21.c.3"))
+            claim.add_span(span, Standing.LISTED, rule="I.C.21.c.3")
         elif group("lasting")[code] and code[:3] not in categories and _is_listed(claim, span):
-            claim.add(problem_of(claim, span, Standing.LISTED, rule="IV.I"))
+            claim.add_span(span, Standing.LISTED, rule="IV.I")
 
 
 def apply(claim: Claim) -> None:
@@ -51,17 +50,17 @@ def _is_listed(claim: Claim, span: CodedSpan) -> bool:
     # "Smoking" alone does not say who smokes or when. The table of circumstances has the phrases that do.
     is_listed = span.section in _LISTS or span.assertion == "historical" or claim.note.is_reason(span.start)
     is_listed = is_listed or span.section == "history_of_present_illness" and claim.note.setting == INPATIENT
-    return is_listed and not codes("F17")[str(span.link.code)]
+    return is_listed and not codes("F17")[span.code]
 
 
 def _add_family_history(claim: Claim, span: CodedSpan, code: str) -> None:
     """Where the encounter is about the same kind of disease."""
     history = claim.bundle.rules.after_history(code, History.FAMILY)
     for row in rows_for("family_history", "history", history):
-        if claim.find(codes(row["bears_on"])) or row["screened"] and claim.note.hits("screening"):
-            problem = problem_of(claim, span, Standing.LISTED, rule="I.C.21.c.4")
-            problem.code, problem.link = history, None
-            claim.add(problem)
+        bears_on_it = claim.find(codes(row["bears_on"])) or row["screened"] and claim.note.hits("screening")
+        if bears_on_it and claim.billable(history):
+            relative = replace(span, link=replace(span.link, code=history))
+            claim.add_span(relative, Standing.LISTED, rule="I.C.21.c.4").spans.append(span)
 
 
 def _drop_new_statuses(claim: Claim) -> None:

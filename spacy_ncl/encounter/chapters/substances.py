@@ -1,12 +1,13 @@
-"""Use, abuse and dependence (I.C.5.b)."""
+"""Use, abuse and dependence: one pattern for each substance (I.C.5.b.2)."""
 
 from collections import defaultdict
 
-from ..claim import Claim
+from ..claim import Claim, Problem
 from ..tables import group
 
 # The fourth character, from the pattern that prevails.
 _PATTERNS = "219"
+_RULE = "I.C.5.b.2"
 
 
 def apply(claim: Claim) -> None:
@@ -14,12 +15,12 @@ def apply(claim: Claim) -> None:
     for problem in claim.find(group("substance"), listed=True):
         by_substance[problem.code[:3]].append(problem)
     for problems in by_substance.values():
-        strongest = min(problems, key=lambda each: (_PATTERNS.index(each.code[4]), each.code.rstrip("0")[5:] == ""))
-        for problem in problems:
-            pattern = strongest.code[4]
-            if problem.code.rstrip("0")[5:] == "" or problem.code[:3] == "F17":
-                claim.merge(problem, strongest, "I.C.5.b.2")
-            elif problem.code[4] != pattern:
-                induced = claim.recode(problem, problem.code[:4] + pattern + problem.code[5:], "I.C.5.b.2")
-                if strongest.code.rstrip("0")[5:] == "":
-                    claim.merge(strongest, induced, "I.C.5.b.2")
+        pattern = min((each.code[4] for each in problems), key=_PATTERNS.index)
+        recoded = [claim.recode(each, each.code[:4] + pattern + each.code[5:], _RULE) for each in problems]
+        fullest = min(recoded, key=lambda each: (_is_plain(each), each.code[4] != pattern))
+        for problem in filter(_is_plain, recoded):
+            claim.merge(problem, fullest, _RULE)
+
+
+def _is_plain(problem: Problem) -> bool:
+    return not problem.code[5:].strip("0")

@@ -3,7 +3,6 @@
 from ..claim import Claim, Problem, Standing
 from ..note import ASSESSMENTS
 from ..phrases import Hit
-from ..selection import problem_of
 from ..tables import codes, group, rows_for
 
 # The routine examination for each age, up to so many days.
@@ -28,7 +27,7 @@ def add_circumstances(claim: Claim) -> None:
         is_assessed = not group("supplementary")[code] and hit.row["place"] != "status"
         added = claim.add_phrase(code, rule, hit, Standing.STATED if is_assessed else Standing.LISTED)
         for span in note.spans_in(hit.start, hit.end) if added and is_assessed else ():
-            misread = claim.problems.get(str(span.link.code))
+            misread = claim.problems.get(span.code)
             if added and misread and span.end <= hit.end and code[0] == "Z" and len(set(misread.evidence)) <= 2:
                 claim.merge(misread, added, rule)
         for other in kin if is_purpose else ():
@@ -50,8 +49,6 @@ def apply(claim: Claim) -> None:
             claim.drop(problem, "The visit was not for a routine examination.", "I.C.21.c.12")
     if claim.find(codes("Z01.81")):
         _add_reason_for_surgery(claim)
-    for problem in claim.find(codes("Z38.2")):
-        claim.recode(problem, "Z38.01" if claim.note.says("cesarean") else "Z38.00", "I.C.16.a.2")
 
 
 def _is_in_place(claim: Claim, hit: Hit) -> bool:
@@ -62,7 +59,7 @@ def _is_in_place(claim: Claim, hit: Hit) -> bool:
     if place == "procedure":
         return sentence.section == "procedure" and note.kind == "operative"
     if place in ("note", "status"):
-        return place == "note" or note.kind not in ("operative", "imaging", "pathology")
+        return place == "note" or not note.is_report
     is_stated = sentence.section in ASSESSMENTS and hit.start - sentence.start < _ITEM_START
     return place != "stated" and note.is_reason(hit.start) or place != "reason" and is_stated
 
@@ -85,8 +82,8 @@ def _add_reason_for_surgery(claim: Claim) -> None:
     note = claim.note
     reasons = (span for span in note.spans if span.link.code and span.is_affirmed and note.is_reason(span.start))
     for span in reasons:
-        if not any(group(name)[str(span.link.code)] for name in ("lasting", "symptom", "supplementary", "purpose")):
-            claim.add(problem_of(claim, span, Standing.ASSESSED, rule="IV.M")).position = -1, 0
+        if not any(group(name)[span.code] for name in ("lasting", "symptom", "supplementary", "purpose")):
+            claim.add_span(span, Standing.ASSESSED, rule="IV.M").position = -1, 0
             return
 
 
