@@ -66,8 +66,8 @@ def _rewordings(claim: Claim, problem: Problem, is_first: bool) -> Iterator[_Rew
     wording = ", ".join([problem.words, *(hit.row["reads"] or note.text[hit.start : hit.end] for hit in modifiers)])
     evidence: list[Place] = [hit[:2] for hit in modifiers]
     if note.kind == "pathology" and problem.standing is Standing.STATED and (heading := _specimen(claim, problem)):
-        site = (each for each in WORD.findall(note.text[slice(*heading)].lower()) if each not in words("specimen"))
-        yield _Rewording(f"{wording} of {' '.join(site)}", [*evidence, heading], _Adds.SPECIMEN)
+        organ = (each for each in WORD.findall(note.text[slice(*heading)].lower()) if each not in words("specimen"))
+        yield _Rewording(f"{wording} of {' '.join(organ)}", [*evidence, heading], _Adds.SPECIMEN)
     is_bite = claim.is_in("bite", problem.code)
     if is_bite or claim.is_in("has_site", problem.code) and _LACKS_SITE.search(claim.title(problem.code)):
         for hit in _sites(claim, problem, is_first)[:1]:

@@ -52,7 +52,7 @@ def apply(claim: Claim) -> None:
 def _code_birth_record(claim: Claim) -> None:
     note, rule = claim.note, "I.C.16.a.2"
     code = "Z38.01" if note.says("cesarean") else "Z38.00"
-    births = [claim.recode(each, code, rule) for each in claim.find(codes("Z38.2"))]
+    births: list[Problem | None] = [claim.recode(each, code, rule) for each in claim.find(codes("Z38.2"))]
     for birth in births or [claim.add_phrase(code, rule, note.hits("newborn")[0], Standing.STATED)]:
         if birth is not None:
             birth.leads = True
@@ -88,7 +88,7 @@ def _current(note: Note, cue: str) -> list[Hit]:
 
 def _birth(note: Note) -> Hit | None:
     """A visit may speak of an earlier birth, so it counts there only in a note of the delivery itself."""
-    is_of_delivery = note.kind != "visit" or note.hits("delivery_note")
+    is_of_delivery = note.kind != "visit" or bool(note.hits("delivery_note"))
     is_of_delivery = is_of_delivery or "history_of_present_illness" not in note.section_kinds and note.says("delivered")
     return next(iter(_current(note, "delivery")), None) if is_of_delivery else None
 
