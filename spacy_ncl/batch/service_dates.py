@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import date
 from functools import cache
 
-from ..io.dates import DEFAULT_COLUMN, EXPECTED, read_date
+from ..io.dates import DEFAULT_COLUMN, EXPECTED, is_month_first, read_date
 from ..ontology.releases import period_of, releases_of
 from ..ontology.tree import Ontology
 
@@ -19,7 +19,8 @@ class ReleaseChooser:
         self._is_fixed = is_fixed
         self._nearest = cache(self._find_nearest)
         self._chosen: Counter[str] = Counter()
-        self._uncovered = self._unreadable = 0
+        self._uncovered = self._unreadable = self._ambiguous = 0
+        self._is_surely_month_first = False
 
     def choose(self, typed: str = "") -> str:
         """The release that covers a date, or else the nearest."""
@@ -29,6 +30,11 @@ class ReleaseChooser:
             day = None
             self._unreadable += 1
         release, is_covered = self._nearest(day or self._default_date)
+        if day and is_month_first(typed):
+            if day.day > 12:
+                self._is_surely_month_first = True
+            else:
+                self._ambiguous += self._nearest(day.replace(month=day.day, day=day.month))[0] != release
         self._chosen[release] += 1
         self._uncovered += not is_covered
         return release
@@ -59,6 +65,11 @@ class ReleaseChooser:
             lines.append(
                 f"Warning: {unit} whose {DEFAULT_COLUMN} cannot be read: {self._unreadable:,}. "
                 f"They are coded as if they had none; write {EXPECTED}."
+            )
+        if self._ambiguous and not self._is_surely_month_first:
+            lines.append(
+                f"{unit} whose date was read month first, and would be in another release day first: "
+                f"{self._ambiguous:,}. If the day comes first, save the dates as year-month-day."
             )
         return lines
 

@@ -67,14 +67,14 @@ def test_another_vocabulary_has_no_period():
     [
         *("2026-10-01", " 2026/10/1 ", "2026-10-01T23:59:59-08:00", "20261001", "202610012359", 20261001, 20261001.0),
         *("10/1/2026", "10/01/26", "10-01-2026", "10/1/2026 3:05 PM", "1-Oct-26", "Oct 1, 2026", "1 October 2026"),
-        *("01OCT2026", date(2026, 10, 1), datetime(2026, 10, 1, 8, 30)),
+        *("01OCT2026", 46296, 46296.5, date(2026, 10, 1), datetime(2026, 10, 1, 8, 30)),
     ],
 )
 def test_a_date_is_read_as_people_save_it(cell):
     assert read_date(as_text(cell)) == date(2026, 10, 1)
 
 
-@pytest.mark.parametrize("typed", ["31/10/2026", "01.10.2026", "2026-02-30", "2026-10", "10/1", "46296", "today"])
+@pytest.mark.parametrize("typed", ["31/10/2026", "01.10.2026", "2026-02-30", "2026-10", "10/1", "2026", "today"])
 def test_a_cell_that_is_no_plain_date_is_not_guessed(typed):
     with pytest.raises(ValueError):
         read_date(typed)
@@ -104,6 +104,11 @@ class TestDates:
 
     def test_without_a_date_there_is_no_warning(self, command):
         assert not warnings_of(run(*command, "-", "--model", "icd9cm"))
+
+
+def test_the_order_of_month_and_day_is_not_assumed_silently(visits):
+    assert "another release day first: 1." in run("table", *visits(["10/5/2026", "5/6/2026", "2026-10-05"])).stderr
+    assert "day first" not in run("table", *visits(["10/5/2026", "5/16/2026"])).stderr
 
 
 def test_a_named_column_must_hold_dates(visits):
