@@ -97,7 +97,7 @@ def write_age_limits(packages: Path, target: Path) -> None:
 
 def _editor_accepts(editor: Any, system: str, code: str, age: int) -> bool:
     _, version, day, principal = _EDITOR_CLAIMS[system]
-    claim = {"discharge_date": day, "icd_version": version, "age": age, "sex": 1, "discharge_status": 1}
+    claim: dict[str, Any] = {"discharge_date": day, "icd_version": version, "age": age, "sex": 1, "discharge_status": 1}
     claim |= {"pdx": {"code": principal}, "sdx": [{"code": bare(code)}], "procedures": []}
     edits = {each["name"] for each in editor.edit(claim)["edits"]}
     if "INVALID_CODE" in edits:
