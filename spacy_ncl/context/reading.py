@@ -22,6 +22,7 @@ _STOP = re.compile(
 _WORD = re.compile(r"[^\W_]+")
 _PADDING = " \n,*"
 _LONGEST_NAME = 14
+_LONGEST_LEAD_IN = 200
 
 
 class Section(NamedTuple):
@@ -130,7 +131,10 @@ class Reading:
             self.sentences += [Sentence(*each, part.kind) for each in places[1:]]
             last_word = self._lines.flat[block.body : block.end].rstrip().rpartition(" ")[2].lower()
             if self._is_lead_in(block) or last_word in self.rules.words["leading"] and not block.name:
-                lead_in, style = places[-1], None
+                # Every item is read after its lead-in, so a long one would take quadratic time.
+                earliest = self._lines.flat.rfind(" ", block.body, max(block.end - _LONGEST_LEAD_IN, 0))
+                start = max(places[-1][0], self._place(earliest, block.end)[0]) if earliest > 0 else places[-1][0]
+                lead_in, style = (start, places[-1][1]), None
             yield block, places
 
     def _add_items(self, part: Part, blocks: list[tuple[Block, list[Place]]]) -> None:
@@ -202,6 +206,8 @@ def _ends_sentence(flat: str, stop: re.Match[str], rules: Rules) -> bool:
     if stop[0] != ".":
         # A row of dots leads to an answer.
         return not (stop[0].startswith("..") and after in words["answers"])
+    if flat[max(stop.start() - 2, 0) : stop.start()] == "Ms":
+        return False
     if before in ("neg", "pos"):
         return after != "for"
     if before in words["shortened"] or before in words["dosing"]:

@@ -21,7 +21,7 @@ def is_subject(sentence: MarkedSentence, first: int, last: int, mention: int) ->
         return False
     if gap[-2:] == ["to", "have"] and gap[0] in ("is", "was"):
         return True
-    if not words["caring"].isdisjoint(gap):
+    if not words["caring"].isdisjoint(gap) or gap[:2] in (["is", "with"], ["was", "with"]):
         return False
     for at, key in enumerate(gap):
         if key in words["having"]:

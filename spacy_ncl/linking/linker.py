@@ -26,7 +26,7 @@ from ..text.query import Batch, Query
 from ..text.rewrite import Rewriter
 from ..text.vocabulary import UNKNOWN
 from .known_terms import KnownTerms
-from .respelling import Respeller
+from .respelling import Respeller, is_slip
 from .results import Ranked, Results
 from .stages import default_generator, default_ranker
 
@@ -154,9 +154,14 @@ class Linker:
 
     def _query(self, words: list[str]) -> Query:
         query = self.rewriter(words)
-        is_unknown = UNKNOWN in query.ids or query.corrections and not self._is_known(query.tokens)
+        is_unknown = UNKNOWN in query.ids or query.corrections and not self._is_sure(words, query.tokens)
         respelt = self.bundle.stage(Respeller)(words) if is_unknown and not self.bundle.vocabulary.is_custom else None
         return query if respelt is None else self.rewriter(respelt)._replace(corrections=1)
+
+    def _is_sure(self, words: list[str], corrected: list[str]) -> bool:
+        """False for "adisons disease" as "adhesions disease", which is known but sounds unlike it."""
+        changed = (pair for pair in zip(words, corrected, strict=False) if pair[0] != pair[1])
+        return all(is_slip(*pair) for pair in changed) and self._is_known(corrected)
 
     def _is_known(self, words: list[str]) -> bool:
         return self.bundle.stage(KnownTerms).has_wording(words)

@@ -10,7 +10,7 @@ from ..text.spelling import may_replace, polarity
 from .known_terms import KnownTerms
 
 _SHORTEST, _SHORTEST_ALONE, _MOST_WORDS = 5, 8, 4
-_SURELY_LONG = 10
+_SURELY_LONG = 9
 _SOUNDS = [
     (re.compile(letters), sound)
     for letters, sound in [
@@ -91,4 +91,7 @@ def is_slip(word: str, known: str) -> bool:
         return True
     if len(word) >= _SHORTEST_ALONE - 1 and _sound(word) == _sound(known):
         return True
-    return len(word) >= _SURELY_LONG and len(word) == len(known) and sum(map(str.__ne__, word, known)) == 1
+    # Importing takes longer than loading the model, and many runs never meet an unknown word.
+    from rapidfuzz.distance import OSA
+
+    return len(word) >= _SURELY_LONG and OSA.distance(word, known) == 1

@@ -9,20 +9,15 @@ from ..context.reading import Sentence
 from ..context.sections import DIAGNOSES
 from .abbreviations import Abbreviations
 from .items import description_ends, list_items
+from .lone_words import is_diagnosis_alone
 from .seeds import Seed, Seeds, is_vague
 from .shared_heads import after_head, before_head
 from .values import find_values
 from .widening import Widened, is_descriptive, widen
 from .word_lists import (
-    AMBIGUOUS_CAPITALS,
-    EPONYMS,
-    EVERYDAY,
     PROCEDURE,
-    SAFE_IN_LOWER_CASE,
     SHARING,
     SIDES,
-    is_listed,
-    word_set,
 )
 from .words import Word, chain_links, split_words
 
@@ -31,10 +26,6 @@ _OF_THE_PAST = frozenset(["past_medical_history", "past_surgical_history"])
 # Sections whose short items are diagnoses, whatever their words.
 LISTS = PROBLEMS | _OF_THE_PAST | {"differential_diagnosis"}
 ALLERGIES = "allergies"
-_POINTS_TO_DISEASE = word_set("""
-    of with has had have for no denies known r/o out h/o hx possible probable likely suspected and or vs
-""")
-_AFTER_DISEASE = word_set("and or with for since is was in on last that which symptoms s/p")
 _DONE = re.compile(r"\b(?:s/p|status|history|hx|h/o|had|underwent|undergone|prior|previous|post|after|since)\b", re.I)
 _LOOK_BACK = 10
 
@@ -213,22 +204,5 @@ class _Sentence:
             return False
         if last - first > 1 or word.text in self._abbreviations.long_forms:
             return True
-        words, following = self._words, self._words[last] if last < len(self._words) else None
-        is_listed_alone = self._section in LISTS or "family" in str(self._section)
-        is_pointed_to = first > 0 and (words[first - 1].lower in _POINTS_TO_DISEASE or "," in word.gap)
-        ends_phrase = following is None or not following.joined or following.lower in _AFTER_DISEASE
-        if word.text == "ED" and first and words[first - 1].lower in ("in", "to", "the", "from", "at"):
-            return False
-        if word.lower in EPONYMS or word.lower == "cold":
-            return ends_phrase and (
-                word.lower != "cold" and is_pointed_to or not word.joined or words[first - 1].lower in ("a", "and")
-            )
-        if not word.is_capitals:
-            return len(word.text) > 2 or word.lower in SAFE_IN_LOWER_CASE
-        if first and words[first - 1].text[-1].isdigit() and word.joined and len(word.text) == 2:
-            return False
-        if word.is_shouted and (is_listed(word.lower, EVERYDAY) or self._is_everyday(word.lower)):
-            return ends_phrase and (
-                is_pointed_to and words[first - 1].lower not in ("and", "or", "for") or not word.joined
-            )
-        return word.text not in AMBIGUOUS_CAPITALS or is_listed_alone or is_pointed_to
+        is_in_list = self._section in LISTS or "family" in str(self._section)
+        return is_diagnosis_alone(self._words, first, self._is_everyday, is_in_list=is_in_list)

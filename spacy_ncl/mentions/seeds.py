@@ -37,7 +37,7 @@ _SKIPPED = frozenset(["a", "an", "the", "his", "her"])
 _BEFORE_ARTICLE = frozenset(["of", "in", "to", "on", "from", "by", "at", "with", "over"])
 _SMALL_WORDS = _SKIPPED | frozenset(["of", "in", "to", "for", "by", "at", "and", "or", "due", "with", "w/", "from"])
 _NEVER_FIRST = _SMALL_WORDS | word_set(
-    "on without w/o prior previous possible suspected known worsening episodes doubt"
+    "on without w/o prior previous possible suspected known worsening episodes doubt little apparently diagnosis"
 )
 _NEVER_LAST = _SMALL_WORDS | _NEGATORS | SIDES | frozenset(["on", "history", "hx", "ruled", "rule"])
 _HISTORY = frozenset(["history", "hx", "h/o", "fhx", "fh", "pmh", "pmhx"])

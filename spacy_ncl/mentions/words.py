@@ -8,7 +8,7 @@ from ..context.reading import Place
 from .word_lists import AMBIGUOUS_CAPITALS, CHAIN_LETTERS, CHAINS, PLAIN_WORDS
 
 _PREFIX = r"(?:non|anti|co|hyper|hypo|intra|multi|peri|post|pre|re|sub|un)-\s*(?=[^\W\d_]{2})|non\s+(?=[^\W\d_]{4})"
-_SLASHED = r"(?:[hswcrbdfy]/[oplutw]|a/fib|c/b|2/2|w/out|h/a)(?![\w/])|w/"
+_SLASHED = r"(?:[hswcrbdfy]/[oplutw]|a[/-]fib|c/b|2/2|w/out|h/a)(?![\w/])|w/"
 _WORD = re.compile(rf"(?<![^\W_])(?:{_SLASHED}|\d+\.\d+|(?:{_PREFIX})?[^\W_]+(?:['’]s\b)?)", re.I)
 _LETTER = "|".join(CHAIN_LETTERS)
 _CHAIN = re.compile(
