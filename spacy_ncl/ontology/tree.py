@@ -73,6 +73,9 @@ class Ontology:
     release (str): The release's name, such as "2026-04".
     """
 
+    # A code set knows only its titles. The linker, which knows the other wordings, gives it a search of its own.
+    _search_words: Callable[[str], list[str]] | None = None
+
     def __init__(self, arrays: Arrays) -> None:
         self._arrays = arrays
         header = unpack_json(arrays["header"])
@@ -88,8 +91,6 @@ class Ontology:
         # A user's own vocabulary lists the rows that can be answers. Its codes are exact, and no ICD rule applies.
         self._is_custom = "answers" in arrays
         self._is_answer: list[bool] = arrays["answers"].astype(bool).tolist() if self._is_custom else self._is_leaf
-        # A code set knows only its titles. The linker, which knows the other wordings, puts its own search here.
-        self._search_words: Callable[[str], list[str]] | None = None
 
     @classmethod
     def _from_nodes(cls, nodes: Sequence[Node], *, system: str, release: str) -> "Ontology":
