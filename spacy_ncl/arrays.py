@@ -98,6 +98,15 @@ def run_starts(values: np.ndarray) -> np.ndarray:
     return is_start.nonzero()[0]
 
 
+def sum_runs(values: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The sum of each run of rows, which may be empty. For short runs of wide rows it is far quicker than `reduceat`."""
+    order = (-lengths).argsort()
+    starts, sums = starts[order], np.zeros((len(starts), *values.shape[1:]), values.dtype)
+    for offset, count in enumerate(np.bincount(lengths)[:0:-1].cumsum()[::-1].tolist()):
+        sums[:count] += values.take(starts[:count] + offset, 0)
+    return sums.take(order.argsort(), 0)
+
+
 def distinct(values: np.ndarray) -> np.ndarray:
     """Sorted. Since NumPy 2.3 `unique` hashes, which takes many times as long."""
     ordered = np.sort(values, None)

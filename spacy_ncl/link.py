@@ -111,6 +111,16 @@ def _set_state(link: Link, state: list[Any]) -> None:
         object.__setattr__(link, field.name, value)
 
 
+def _read_candidates(link: Link) -> tuple[Candidate, ...]:
+    """The linker gives a function in their place, as they take longer to build than all the rest, and few are read."""
+    candidates = _CANDIDATES.__get__(link)
+    if callable(candidates):
+        _CANDIDATES.__set__(link, candidates := candidates())
+    return candidates
+
+
+_CANDIDATES = vars(Link)["candidates"]
+Link.candidates = property(_read_candidates, _CANDIDATES.__set__)  # type: ignore[assignment,misc]
 # Set here, as Python 3.10's dataclass would replace a method of this name.
 Link.__setstate__ = _set_state  # type: ignore[attr-defined]
 _FIELDS = [field.name for field in fields(Link)]

@@ -4,7 +4,7 @@ from zlib import crc32
 
 import numpy as np
 
-from ..arrays import look_up
+from ..arrays import look_up, sum_runs
 from ..model.bundle import Bundle
 from ..text.cues import NEGATED
 from ..text.query import Batch
@@ -65,10 +65,8 @@ class VectorSpace:
             keys, positions = term_pairs(self._vocabulary.terms[batch.ids], batch.rows, self._vocabulary.term_count)
             pairs, known = look_up(self._arrays["pair_keys"], keys)
             tokens[positions[known]] += self.rows("pairs", pairs[known])
-            # Each query's head, then its tail. The row of zeros gives the last query's empty tail a place to start.
-            bounds = np.array([batch.starts, batch.starts + batch.head_lengths]).T
-            sums = np.add.reduceat(np.concatenate([tokens, tokens[:1] * 0]), bounds.ravel())
-            head, tail = sums[::2], sums[1::2] * (batch.head_lengths < batch.lengths)[:, None]
+            head = sum_runs(tokens, batch.starts, batch.head_lengths)
+            tail = sum_runs(tokens, batch.starts + batch.head_lengths, batch.lengths - batch.head_lengths)
             batch.vectors = quantise_unit(np.array([head + TAIL_WEIGHT * tail, head], np.float32))
         return batch.vectors
 

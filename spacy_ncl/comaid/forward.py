@@ -1,8 +1,10 @@
 """COM-AID's forward pass in NumPy, which is all that linking needs. A test holds it equal to `network.ComAid`."""
 
+from itertools import pairwise
+
 import numpy as np
 
-from ..arrays import Arrays
+from ..arrays import Arrays, run_starts
 from .inputs import CLASS_SIZE, PAD, RARE, STOP, Decoded
 from .settings import stored_settings
 
@@ -27,9 +29,13 @@ class Forward:
 
     def encode(self, titles: np.ndarray) -> np.ndarray:
         """Equation 2: the state after each word of each title (N, L)."""
+        # Siblings' titles start alike. Where one starts as the title above it does, it takes that one's states.
+        differs = np.ones(titles.shape, bool)
+        np.logical_or.accumulate(titles[1:] != titles[:-1], 1, out=differs[1:])
+        owners = np.maximum.accumulate(differs * np.arange(len(titles))[:, None])
         distinct, inverse = np.unique(titles, return_inverse=True)
         start = np.zeros((len(titles), self.settings.width))
-        return self._encoder(self._embed(distinct), inverse.reshape(titles.shape), (titles != PAD).sum(1), start)
+        return self._encoder(self._embed(distinct), inverse.reshape(titles.shape), start, owners, titles != PAD)
 
     def decode(self, states: np.ndarray, titles: np.ndarray, ancestors: np.ndarray, queries: np.ndarray) -> Decoded:
         """Equations 4 to 9, given the encoder's `states` (B, K, L, d) and the `ancestors`' vectors (B, K, beta, d)."""
@@ -65,9 +71,10 @@ class Forward:
         decoded = self._decoder(
             self._embed(distinct),
             inverse.reshape(previous.shape).repeat(concepts, 0),
-            (queries != PAD).sum(1).repeat(concepts),
             start.reshape(count * concepts, -1),
-        )
+            np.arange(count * concepts)[:, None].repeat(queries.shape[1], 1),
+            (queries != PAD).repeat(concepts, 0),
+        ).astype(np.float64)
         return decoded.reshape(count, concepts, *decoded.shape[1:])
 
     def _generate(self, composite: np.ndarray, words: np.ndarray) -> np.ndarray:
@@ -106,24 +113,32 @@ class _Lstm:
         self._input, self._hidden = (by_gate(arrays[f"{name}.weight_{kind}_l0"]) for kind in ("ih", "hh"))
         self._bias = (by_gate(arrays[f"{name}.bias_ih_l0"]) + by_gate(arrays[f"{name}.bias_hh_l0"]))[:, None]
 
-    def __call__(self, vectors: np.ndarray, tokens: np.ndarray, lengths: np.ndarray, start: np.ndarray) -> np.ndarray:
-        """The states of sequences whose `tokens` are rows of `vectors`. They are zero past a sequence's length."""
+    def __call__(
+        self, vectors: np.ndarray, tokens: np.ndarray, start: np.ndarray, owners: np.ndarray, real: np.ndarray
+    ) -> np.ndarray:
+        """The states of sequences whose `tokens` are rows of `vectors`. They are zero where those are not `real`.
+
+        At each step, `owners` names the sequence whose state it has: itself, or another with the same start.
+        """
         inputs = vectors @ self._input + self._bias
-        # Longest first, so that each step takes only the sequences that have not ended.
-        order = (-lengths).argsort()
-        tokens, hidden = tokens[order], start[order]
-        cell = np.zeros(hidden.shape, np.float32)
-        states = np.zeros((*tokens.shape, hidden.shape[1]))
-        for step, count in enumerate((lengths[:, None] > np.arange(lengths.max())).sum(0).tolist()):
-            sums = hidden[:count] @ self._hidden
-            sums += inputs.take(tokens[:count, step], 1)
+        # The states that are worked out lie step after step, behind one row of zeros.
+        steps, rows = (real & (owners == np.arange(len(tokens))[:, None])).T.nonzero()
+        places = np.zeros(tokens.shape, np.int64)
+        places[rows, steps] = np.arange(1, len(rows) + 1)
+        places = np.take_along_axis(places, owners, 0)
+        before, tokens = places[rows, steps - 1] * (steps > 0), tokens[rows, steps]
+        states, cells = np.zeros((2, len(rows) + 1, start.shape[1]), np.float32)
+        for first, last in pairwise([*run_starts(steps).tolist(), len(rows)]):
+            hidden = states.take(before[first:last], 0).astype(np.float64) if first else start[rows[:last]]
+            sums = hidden @ self._hidden
+            sums += inputs.take(tokens[first:last], 1)
             gates = np.tanh(sums, dtype=np.float32)
             gates[:3] += 1
             gates[:3] /= 2
             enter, forget, output, candidate = gates
-            cell = forget * cell[:count] + enter * candidate
-            states[order[:count], step] = hidden = (output * np.tanh(cell)).astype(np.float64)
-        return states
+            cells[first + 1 : last + 1] = cell = forget * cells.take(before[first:last], 0) + enter * candidate
+            states[first + 1 : last + 1] = output * np.tanh(cell)
+        return states.take(places, 0)
 
 
 def _softmax(logits: np.ndarray) -> np.ndarray:

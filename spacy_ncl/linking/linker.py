@@ -233,11 +233,11 @@ class Linker:
         ]
         queries = [each for each in parsed if isinstance(each, Query)]
         results = self._results
-        ranked = iter(results.candidates(self.rank(Batch(queries, self.bundle.vocabulary))) if queries else ())
+        ranked = iter(results.rows(self.rank(Batch(queries, self.bundle.vocabulary))) if queries else ())
         links = []
         for text, code, query, patient in zip(texts, typed, parsed, patients, strict=True):
             link = (
-                results.answer(text, query, *next(ranked)) if isinstance(query, Query) else results.abstain(text, query)
+                results.answer(text, query, next(ranked)) if isinstance(query, Query) else results.abstain(text, query)
             )
             links.append(
                 link if code is None or query == "too_long" else results.typed(code, link, patient, self.rules)

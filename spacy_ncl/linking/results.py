@@ -1,8 +1,9 @@
 """From ranked answers, and typed codes, to Links."""
 
+import struct
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,12 +15,14 @@ from ..link import PRESENT, Candidate, Link, Trigger
 from ..mention import Mention
 from ..model.bundle import Bundle, ReleaseView
 from ..ontology.code_filter import CodeFilter
+from ..ontology.coder import Coder
 from ..ontology.codes import Kind, kind_of
 from ..ontology.typed import TypedCode
 from ..text.query import Query
 from ..text.rewrite import Rewriter
 
 _DIGITS = 3
+_CELL = np.dtype([("answer", np.int64), ("confidence", np.float64), ("loss", np.float64)])
 # A Candidate from a tuple, in a third of the time that its constructor takes.
 _candidate = partial(tuple.__new__, Candidate)
 
@@ -35,6 +38,34 @@ class Ranked(NamedTuple):
     overruled: np.ndarray
 
 
+class RankedRow(NamedTuple):
+    """One query's best answer, and all its candidates as packed _CELLs."""
+
+    answer: int
+    confidence: float
+    overruled: bool
+    cells: bytes
+
+
+class _Candidates:
+    def __init__(self, coder: Coder) -> None:
+        self._spell = coder.spell
+        # Most candidates have no confidence to speak of, so all Links can share one object for each such code.
+        self._unlikely: dict[int, Candidate] = {}
+
+    def __call__(self, cells: bytes) -> tuple[Candidate, ...]:
+        candidates = []
+        for answer, confidence, loss in struct.iter_unpack("qdd", cells):
+            candidate = self._unlikely.get(answer)
+            if candidate is None:
+                candidate = self._unlikely[answer] = _candidate((*self._spell(answer), 0.0, None))
+            has_loss = loss == loss
+            if confidence or has_loss:
+                candidate = _candidate((candidate.code, candidate.description, confidence, loss if has_loss else None))
+            candidates.append(candidate)
+        return tuple(candidates)
+
+
 class Results:
     def __init__(
         self, bundle: Bundle, rewriter: Rewriter, code_filter: CodeFilter, k: int, threshold: float, review_below: float
@@ -44,36 +75,33 @@ class Results:
         self._is_english = bundle.vocabulary.is_english
         self._rewriter, self._filter, self._k, self._threshold = rewriter, code_filter, k, threshold
         self._review_below = review_below
-        # Most candidates have no confidence to speak of, so all Links can share one object for each such code.
-        self._unlikely: dict[int, Candidate] = {}
+        self._candidates = _Candidates(self._coder)
 
-    def candidates(self, ranked: Ranked) -> list[tuple[int, tuple[Candidate, ...], bool]]:
-        """For each query, its best answer, its candidates, and whether a better one was overruled."""
-        confidences, losses = ranked.confidences.round(_DIGITS), ranked.losses.round(_DIGITS)
-        filled = ranked.answers != EMPTY
-        answers, spell = ranked.answers[filled].tolist(), self._coder.spell
-        new = set(answers).difference(self._unlikely)
-        self._unlikely.update({answer: _candidate((*spell(answer), 0.0, None)) for answer in new})
-        flat = list(map(self._unlikely.__getitem__, answers))
-        confidences, losses = confidences[filled], losses[filled]
-        own = ((confidences > 0) | ~np.isnan(losses)).nonzero()[0]
-        for at, confidence, loss in zip(own.tolist(), confidences[own].tolist(), losses[own].tolist(), strict=True):
-            flat[at] = _candidate((*flat[at][:2], confidence, loss if loss == loss else None))
-        ends = filled.sum(1).cumsum().tolist()
-        rows = (tuple(flat[start:end]) for start, end in zip([0, *ends], ends, strict=False))
-        return list(zip(ranked.answers[:, 0].tolist(), rows, ranked.overruled.tolist(), strict=True))
+    def rows(self, ranked: Ranked) -> list[RankedRow]:
+        cells = np.empty(ranked.answers.shape, _CELL)
+        cells["answer"], cells["confidence"] = ranked.answers, ranked.confidences.round(_DIGITS)
+        cells["loss"] = ranked.losses.round(_DIGITS)
+        packed = [row[:count].tobytes() for row, count in zip(cells, (ranked.answers != EMPTY).sum(1), strict=True)]
+        best = cells["answer"][:, 0].tolist(), cells["confidence"][:, 0].tolist()
+        return list(map(RankedRow, *best, ranked.overruled.tolist(), packed))
 
-    def answer(self, text: str, query: Query, answer: int, candidates: tuple[Candidate, ...], overruled: bool) -> Link:
+    def answer(self, text: str, query: Query, row: RankedRow) -> Link:
+        answer, confidence, overruled, cells = row
         rewritten = self._rewriter.spell_out(query)
-        if query.is_normal and candidates and kind_of(candidates[0].code, self._ontology.system) is Kind.STATUS:
+        if answer == EMPTY:
+            reason = "conflicts_with_patient" if overruled else "no_candidates"
+            return self.abstain(text, reason, rewritten, (), query.assertion, query.triggers)
+        code, description = self._coder.spell(answer)
+        candidates: Any = partial(self._candidates, cells)
+        if query.is_normal and kind_of(code, self._ontology.system) is Kind.STATUS:
             # A normal examination or delivery is a reason for a visit.
             query = query._replace(assertion=PRESENT, triggers=(), is_normal=False)
         if query.is_normal or self._rules.is_no_diagnosis(text):
-            candidates = tuple(candidate._replace(confidence=0.0) for candidate in candidates)
-        if not candidates or candidates[0].confidence < self._threshold:
-            reason = "conflicts_with_patient" if overruled else "low_confidence" if candidates else "no_candidates"
+            confidence, candidates = 0.0, tuple(each._replace(confidence=0.0) for each in candidates())
+        if confidence < self._threshold:
+            reason = "conflicts_with_patient" if overruled else "low_confidence"
+            candidates = candidates() if callable(candidates) else candidates
             return self.abstain(text, reason, rewritten, candidates, query.assertion, query.triggers)
-        code, description, confidence, _ = candidates[0]
         details = self._coder.details(answer, query)
         return Link(
             text=text,

@@ -67,9 +67,9 @@ class Patients:
 
     @cached_property
     def _counterparts(self) -> dict[int, int]:
-        titles = enumerate(map(str.lower, self._ontology._titles))
-        # The plain test is far quicker than the pattern.
-        named = ((row, title) for row, title in titles if "male" in title or "adult" in title or "child" in title)
+        titles = enumerate(self._ontology._titles)
+        # The plain test is far quicker than the pattern. It leaves out first letters, which may be capitals.
+        named = ((row, title.lower()) for row, title in titles if "ale" in title or "dult" in title or "hild" in title)
         rows = {title: row for row, title in named if self._ontology._is_leaf[row]}
         swapped = (
             (row, _HAS_COUNTERPART.sub(lambda word: _COUNTERPARTS[word[0]], title)) for title, row in rows.items()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import expand, look_up, run_starts, starts_of
+from ..arrays import expand, look_up, run_starts, starts_of, sum_runs
 from ..model.bundle import Bundle
 from ..text.query import Batch
 
@@ -89,7 +89,8 @@ class Match:
         # A side or an encounter is chosen later, so it need not be matched here.
         self._is_detail = is_detail & (self._counts == 0)
         self._weights = self._idf * ~self._is_detail
-        self._first_terms = run_starts(self._rows)
+        self._lengths = np.bincount(self._rows, minlength=len(pool))
+        self._starts = self._lengths.cumsum() - self._lengths
 
     def term_features(self) -> np.ndarray:
         """TERM_FEATURES, each shaped like the pool."""
@@ -184,7 +185,4 @@ class Match:
 
     def _sum(self, by_term: np.ndarray) -> np.ndarray:
         """Sums over each query's terms. A query may have none."""
-        sums = np.zeros((len(by_term), *self._pool.shape))
-        if len(self._rows):
-            sums[:, self._rows[self._first_terms]] = np.add.reduceat(by_term, self._first_terms, axis=1)
-        return sums
+        return sum_runs(np.ascontiguousarray(by_term.swapaxes(0, 1)), self._starts, self._lengths).swapaxes(0, 1)
