@@ -1,16 +1,22 @@
 PYTHON ?= python3
 DATA ?= data
 WORK ?= work
+PAGE ?=
 BIN := .venv/bin
 
-.PHONY: demo test test-spark test-medspacy lint benchmark benchmark-quick
+.PHONY: demo test test-wheel test-spark test-medspacy lint benchmark benchmark-quick
+
+.venv/.light: setup.cfg
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
 
 .venv/.installed: setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
-demo: .venv/.installed
+demo: .venv/.light
 	@$(BIN)/python docs/examples/code_note.py docs/example_note.txt
 	@printf '\nSINGLE WORDINGS\n'
 	@$(BIN)/spacy-ncl link "ckd 5" "chr iron deficiency anemia" "dm 1 with neuropaty" "L ankle sprain" \
@@ -18,6 +24,14 @@ demo: .venv/.installed
 
 test: .venv/.installed
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
+
+# Builds the wheel, and uses it as a user would: with no extras, and outside the clone.
+test-wheel: .venv/.installed
+	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \
+	$(BIN)/python -m build --outdir "$$folder" > /dev/null && \
+	$(PYTHON) -m venv "$$folder/venv" && cd "$$folder" && \
+	venv/bin/python -m pip install --quiet *.whl && \
+	OMP_NUM_THREADS=1 venv/bin/python "$(CURDIR)/tests/light_install.py"
 
 test-spark: .venv/.installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[spark]"
@@ -31,10 +45,10 @@ test-medspacy: .venv/.installed
 	.venv-medspacy/bin/python -m pytest -m medspacy tests/pipeline/test_medspacy.py
 
 benchmark: .venv/.installed
-	$(BIN)/python -m benchmarks.run "$(DATA)" --work "$(WORK)"
+	$(BIN)/python -m benchmarks.run "$(DATA)" --work "$(WORK)" $(if $(PAGE),--page "$(PAGE)")
 
 benchmark-quick: .venv/.installed
-	$(BIN)/python -m benchmarks.run "$(DATA)" --work "$(WORK)" --quick
+	$(BIN)/python -m benchmarks.run "$(DATA)" --work "$(WORK)" --quick $(if $(PAGE),--page "$(PAGE)")
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

@@ -20,6 +20,8 @@ import spacy
 
 # The mentions of a first pass.
 MENTIONS = 1400
+# Those of a warm pass, and of those, the ones that are linked one at a time.
+WARM_MENTIONS, SINGLE_MENTIONS = 2000, 500
 ROWS = 1_000_000
 # The rows with repeats follow Zipf's law, with exponent 1, over this many wordings.
 WORDINGS = 50_000
@@ -53,7 +55,7 @@ def wordings(mentions: list[str]) -> Iterator[str]:
 
 
 def load(system: str, folder: Path, **config: Any) -> Callable[[list[str]], list[str | None]]:
-    """A function from texts to the best code of each, which has linked one."""
+    """A function from texts to the code of each, which has linked one."""
     if system == "scispacy":
         from . import scispacy_linker
 
@@ -62,7 +64,7 @@ def load(system: str, folder: Path, **config: Any) -> Callable[[list[str]], list
         linker = ncl(**config)
 
         def link(texts: list[str]) -> list[str | None]:
-            return [each.candidates[0].code if each.candidates else None for each in linker.link(texts)]
+            return [each.code for each in linker.link(texts)]
 
     link(["ckd 5"])
     return link
@@ -77,21 +79,26 @@ def first_pass(system: str, folder: Path, mentions: list[str]) -> dict[str, floa
 
 
 def warm(system: str, folder: Path, inputs: dict) -> dict[str, float]:
-    link, mentions = load(system, folder, cache_size=0), inputs["mentions"]
+    link, mentions = load(system, folder, cache_size=0), inputs["mentions"][:WARM_MENTIONS]
     link(mentions)
     result = {"per_second": len(mentions) / seconds(link, mentions)}
-    latencies = [1000 * seconds(link, [text]) for text in mentions[:1000]]
+    latencies = [1000 * seconds(link, [text]) for text in mentions[:SINGLE_MENTIONS]]
     result |= {"median_ms": statistics.median(latencies), "p99_ms": statistics.quantiles(latencies, n=100)[-1]}
+    return result
+
+
+def accuracy(system: str, folder: Path, inputs: dict) -> dict[str, dict]:
+    link, result = load(system, folder, threshold=0), {}
     for name, rows in inputs["test"].items():
         codes = link([text for text, *_ in rows])
-        result[f"accuracy {name}"] = statistics.mean(code in row[1] for code, row in zip(codes, rows, strict=True))
-    return result
+        result[name] = statistics.mean(code in row[1] for code, row in zip(codes, rows, strict=True))
+    return {"accuracy": result}
 
 
 def stages(mentions: list[str]) -> dict[str, Any]:
     from .stage_times import stage_times
 
-    linker = ncl(cache_size=0)._slot.linker
+    linker, mentions = ncl(cache_size=0)._slot.linker, mentions[:WARM_MENTIONS]
     share = statistics.mean(any(each.loss is not None for each in link.candidates) for link in linker.link(mentions))
     return {"microseconds": stage_times(linker, mentions, perf_counter), "comaid_share": share}
 
@@ -124,8 +131,10 @@ def main(task: str, system: str, folder: Path) -> dict:
     mentions = inputs["mentions"]
     if task == "first_pass":
         result = first_pass(system, folder, mentions[:MENTIONS])
-    elif task == "warm":
-        result = warm(system, folder, inputs)
+    elif task == "ten_times":
+        result = first_pass(system, folder, list(islice(wordings(mentions), 10 * MENTIONS)))
+    elif task in ("warm", "accuracy"):
+        result = {"warm": warm, "accuracy": accuracy}[task](system, folder, inputs)
     else:
         result = {"stages": stages, "repeats": repeats, "streaming": streaming}[task](mentions)
     return result | {"megabytes": peak_megabytes()}

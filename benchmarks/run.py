@@ -8,9 +8,9 @@ Each measurement is a new process. The tables are also written to benchmark/repo
 import argparse
 import json
 import os
-import platform
 import random
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -20,11 +20,13 @@ from time import monotonic
 
 from spacy_ncl.io.labelled import labelled_files, read_labelled
 
+from .environments import instruction_sets, light_python, machine, venv_megabytes
 from .measure import MENTIONS
 from .scispacy_setup import scispacy_python
 
 FIRST_PASS_ROUNDS = 5
 WARM_ROUNDS = 3
+_MEASURED = re.compile(r"(<!-- measured -->\n).*(<!-- end -->)", re.DOTALL)
 # A row's label, and the name and format of its figure.
 FIRST_PASS_ROWS = [
     ("Whole process, seconds", "seconds", ".1f"),
@@ -51,36 +53,28 @@ def write_inputs(data: Path, folder: Path) -> None:
     (folder / "inputs.json").write_text(json.dumps({"test": test, "mentions": mentions}))
 
 
-def measure(task: str, folder: Path, system: str = "ncl", python: str = sys.executable) -> dict:
+def measure(task: str, folder: Path, system: str, python: str, variables: dict[str, str] | None = None) -> dict:
     print(f"Measuring {task} of {system}", file=sys.stderr, flush=True)
     command = [python, "-m", "benchmarks.measure", task, system, str(folder)]
     start = monotonic()
-    result = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    # Outside the clone, so that the installed package is the one that runs.
+    done = subprocess.run(command, check=True, stdout=subprocess.PIPE, cwd=folder, env=os.environ | (variables or {}))
+    result = json.loads(done.stdout)
     result["seconds"] = monotonic() - start
     if "loaded_at" in result:
         result["first_link"] = result.pop("loaded_at") - start
     return result
 
 
-def in_turns(task: str, folder: Path, pythons: dict[str, str], count: int) -> Rounds:
+def in_turns(
+    task: str, folder: Path, pythons: dict[str, str], count: int, variables: dict[str, str] | None = None
+) -> Rounds:
     """So that a slow spell of the machine falls on both systems."""
     rounds: Rounds = {system: [] for system in pythons}
     for _ in range(count):
         for system, python in pythons.items():
-            rounds[system].append(measure(task, folder, system, python))
+            rounds[system].append(measure(task, folder, system, python, variables))
     return rounds
-
-
-def machine() -> str:
-    cpu = Path("/proc/cpuinfo").read_text()
-    name = next(iter(re.findall(r"^model name\s*: (.+)", cpu, re.MULTILINE)), platform.machine())
-    vector = ", ".join(sorted(set(re.findall(r"\b(?:avx2|avx512f)\b", cpu)))) or "no AVX2"
-    vnni = "with" if re.search(r"\bavx(512)?_vnni\b", cpu) else "without"
-    return (
-        f"{name} ({vector}; {vnni} VNNI), {len(os.sched_getaffinity(0))} cores, Python {platform.python_version()}. "
-        f"OMP_NUM_THREADS is {os.environ.get('OMP_NUM_THREADS', 'not set')}, "
-        f"and the load average was {os.getloadavg()[0]:.1f} at the start."
-    )
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:
@@ -101,22 +95,30 @@ def comparison(title: str, rounds: Rounds, figures: list[tuple[str, str, str]]) 
 def first_pass_report(folder: Path, pythons: dict[str, str]) -> Iterator[str]:
     # Not counted: it brings both systems' files into the page cache, and compiles their modules.
     in_turns("first_pass", folder, pythons, 1)
-    rounds = in_turns("first_pass", folder, pythons, FIRST_PASS_ROUNDS)
-    yield comparison(f"{MENTIONS:,} distinct mentions", rounds, FIRST_PASS_ROWS)
+    for name, variables in instruction_sets().items():
+        rounds = in_turns("first_pass", folder, pythons, FIRST_PASS_ROUNDS, variables)
+        yield comparison(f"{MENTIONS:,} distinct mentions, {name}", rounds, FIRST_PASS_ROWS)
+
+    others = {
+        f"Light install, {10 * MENTIONS:,} mentions": measure("ten_times", folder, "ncl", pythons["ncl"], variables),
+        f"With the `train` extra, {MENTIONS:,}": measure("first_pass", folder, "ncl", sys.executable, variables),
+    }
+    rows = [[label, *(f"{each[name]:{form}}" for each in others.values())] for label, name, form in FIRST_PASS_ROWS]
+    yield table([f"spacy-ncl, one round, {name}", *others], rows)
+    yield (
+        f"The light install's venv takes {venv_megabytes(pythons['ncl']):.0f} MB with both models, and scispaCy's "
+        f"{venv_megabytes(pythons['scispacy']):.0f} MB without its index."
+    )
 
 
 def long_running_report(folder: Path, pythons: dict[str, str]) -> Iterator[str]:
-    rounds = in_turns("warm", folder, pythons, WARM_ROUNDS)
-    yield comparison("Warm", rounds, WARM_ROWS)
-    ours, theirs = rounds["ncl"][0], rounds["scispacy"][0]
-    accuracies = [[name, f"{ours[name]:.3f}", f"{theirs[name]:.3f}"] for name in ours if name.startswith("accuracy")]
-    yield table(["Test set", "spacy-ncl", "scispaCy"], accuracies)
+    yield comparison("A long-running process", in_turns("warm", folder, pythons, WARM_ROUNDS), WARM_ROWS)
 
-    stages = measure("stages", folder)
+    stages = measure("stages", folder, "ncl", pythons["ncl"])
     yield table(["Stage", "Microseconds a mention"], [[k, f"{v:.0f}"] for k, v in stages["microseconds"].items()])
     yield f"COM-AID ran on {stages['comaid_share']:.0%} of the distinct mentions."
 
-    repeats = measure("repeats", folder)
+    repeats = measure("repeats", folder, "ncl", pythons["ncl"])
     yield (
         f"A million rows with {repeats['distinct']:,} distinct mentions ran at {repeats['per_second']:,.0f} a second, "
         f"in {repeats['megabytes']:.0f} MB; {repeats['missed']:.1%} missed the cache."
@@ -124,26 +126,36 @@ def long_running_report(folder: Path, pythons: dict[str, str]) -> Iterator[str]:
 
 
 def streaming_report(folder: Path, pythons: dict[str, str]) -> Iterator[str]:
-    after = measure("streaming", folder)["after"]
+    after = measure("streaming", folder, "ncl", pythons["ncl"])["after"]
     rows = [[f"{int(count):,}", f"{seconds:.0f}", f"{peak:.0f}"] for count, (seconds, peak) in after.items()]
     yield table(["Distinct mentions", "Seconds", "Peak memory, MB"], rows)
+
+
+def accuracy_report(folder: Path, pythons: dict[str, str]) -> Iterator[str]:
+    ours, theirs = (measure("accuracy", folder, system, python)["accuracy"] for system, python in pythons.items())
+    rows = [[name, f"{ours[name]:.3f}", f"{theirs[name]:.3f}"] for name in ours]
+    yield table(["Top-1 accuracy on a test set", "spacy-ncl", "scispaCy"], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="the data folder, with icd10cm/dev and icd10cm/test")
     parser.add_argument("--work", type=Path, default=Path("work"), help="the workflow's work folder")
-    parser.add_argument("--quick", action="store_true", help="only the whole processes, beside scispaCy")
-    parser.add_argument("--no-streaming", action="store_true", help="leave out the million distinct mentions")
+    parser.add_argument("--quick", action="store_true", help="leave out accuracy and the million distinct mentions")
+    parser.add_argument("--page", type=Path, help="a page of the manual, whose measured tables are replaced")
     arguments = parser.parse_args()
-    folder = arguments.work / "benchmark"
-    folder.mkdir(parents=True, exist_ok=True)
+    work = arguments.work.absolute()
+    folder = work / "benchmark"
+    shutil.copytree(Path(__file__).parent, folder / "benchmarks", dirs_exist_ok=True)
     write_inputs(arguments.data, folder)
-    pythons = {"ncl": sys.executable, "scispacy": scispacy_python(arguments.data, arguments.work)}
-    reports = [first_pass_report]
+    parts = [machine()]
+    pythons = {"ncl": light_python(folder), "scispacy": scispacy_python(arguments.data, work)}
+    parts += [*first_pass_report(folder, pythons), *long_running_report(folder, pythons)]
+    if arguments.page:
+        measured = "\n\n".join(parts) + "\n"
+        arguments.page.write_text(_MEASURED.sub(lambda old: old[1] + measured + old[2], arguments.page.read_text()))
     if not arguments.quick:
-        reports += [long_running_report] if arguments.no_streaming else [long_running_report, streaming_report]
-    parts = [machine(), *(part for report in reports for part in report(folder, pythons))]
+        parts += [*streaming_report(folder, pythons), *accuracy_report(folder, pythons)]
     text = "\n\n".join(parts) + "\n"
     (folder / "report.md").write_text(text)
     print(text, end="")

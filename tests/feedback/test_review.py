@@ -1,6 +1,5 @@
 import re
 import socket
-import sys
 
 import pytest
 from feedback_support import (
@@ -257,9 +256,3 @@ def test_retraining_waits_for_a_hundred_answers(ana, store):
 def test_a_port_in_use_is_named(ana, store):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(NclError, match="give another --port"):
         cli("review", store, "--port", taken.getsockname()[1])
-
-
-def test_a_missing_extra_is_named(ana, store, monkeypatch):
-    monkeypatch.setitem(sys.modules, "waitress.server", None)
-    with pytest.raises(NclError, match=r"\[review\]"):
-        cli("review", store)

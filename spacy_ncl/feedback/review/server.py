@@ -13,12 +13,11 @@ from .job import RetrainingJob
 
 def serve(controller: Controller, job: RetrainingJob, port: int) -> None:
     """Until it is interrupted. Waitress keeps no log of requests."""
-    try:
-        from waitress.server import create_server
+    # Here, as every command imports this module.
+    from waitress.server import create_server
 
-        from .app import create_app
-    except ImportError as error:
-        raise NclError(f'The review page needs {error.name}; run pip install ".[review]" in a clone.') from None
+    from .app import create_app
+
     search("pain", controller.linker)  # The first search builds its index.
     token = secrets.token_urlsafe(24)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
