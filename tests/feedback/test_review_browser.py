@@ -141,8 +141,13 @@ def test_enter_answers_once_however_soon_it_is_pressed_again(page, store):
     shows(page, "problem", "only just appeared")
     assert answered(store) == {"weak heart": "I50.9"}
     page.evaluate("window.time += 1000")
+    page.locator("#details").get_by_role("button", name="Z79.4").focus()
+    press(page, "Enter", "Enter")
+    shows(page, "details", "Z79.4 Long term")
+    assert answered(store) == {"weak heart": "I50.9"}
+    page.evaluate("window.time += 1000")
     press(page, "Enter")
-    shows(page, "notice", "E11.22")
+    shows(page, "notice", "+ N18.9 + Z79.4")
 
 
 def test_undo_says_what_it_took_back_and_returns_to_it(page, store):

@@ -54,12 +54,15 @@ class Controller:
         with self.store.reading() as db:
             query = "SELECT * FROM models WHERE base = ? ORDER BY number DESC"
             rows, in_use = db.execute(query, (fingerprint(self._base),)).fetchall(), self._in_use(db)
+            others = promoted_models(db, self._base.ontology.system).keys() - {fingerprint(self._base)}
         shown = ("number", "answers", "state", "summary", "made_at")
         # Format 1 did not record when a model was rolled back.
         times = [row["switched_at"] or row["made_at"] for row in rows if row["switched_at"] or row["number"] == in_use]
         return {
             "models": [{name: row[name] for name in shown} | {"reasons": json.loads(row["reasons"])} for row in rows],
             "in_use": in_use,
+            # As after an upgrade: the store's models were retrained from another original.
+            "has_other_models": bool(others),
             "since": max(times, default=None),
         }
 

@@ -19,10 +19,16 @@ function slotChip(draft, at, { activate, remove, makeFirst }) {
   const choice = draft.slots[at];
   const isAmongOthers = draft.slots.length > 1;
   const label = choice ? coded(choice) : at ? "Choose the next code" : "Nothing is selected";
-  const main = Object.assign(button("name", () => activate(at), label), { title: choice?.title ?? "" });
+  const main = Object.assign(
+    button("name", () => activate(at), label),
+    { title: choice?.title ?? "" },
+  );
   main.setAttribute("aria-pressed", at === draft.active);
   const tool = (sign, name, action) => {
-    const made = Object.assign(button("tool", () => action(at), sign), { title: name });
+    const made = Object.assign(
+      button("tool", () => action(at), sign),
+      { title: name },
+    );
     made.setAttribute("aria-label", name);
     return made;
   };

@@ -48,5 +48,12 @@ function choiceLine(row) {
   const confidence = element("span", "number", row.confidence >= 0.005 && `${Math.round(100 * row.confidence)}%`);
   if (row.loss) confidence.title = `COM-AID's loss: ${row.loss.toFixed(1)}`;
   const number = row.key ? key(row.key) : element("span");
-  return element("div", row.code ? "choice" : "choice last", number, element("span", "code", row.code), title, confidence);
+  return element(
+    "div",
+    row.code ? "choice" : "choice last",
+    number,
+    element("span", "code", row.code),
+    title,
+    confidence,
+  );
 }

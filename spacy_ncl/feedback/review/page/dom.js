@@ -19,7 +19,8 @@ export function onClick(target, action) {
 
 export const button = (className, action, ...children) => onClick(element("button", className, ...children), action);
 export const tag = (text, tone = "") => element("span", `tag ${tone}`, text);
-export const coded = ({ code, title }) => element("span", "", code && element("span", "code", code), code && " ", title);
+export const coded = ({ code, title }) =>
+  element("span", "", code && element("span", "code", code), code && " ", title);
 
 export function key(name) {
   const made = element("kbd", "", name);
@@ -36,7 +37,9 @@ export function ask(title, text, yes) {
   dialog.returnValue = "";
   dialog.showModal();
   dialog.focus();
-  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true }));
+  return new Promise((resolve) =>
+    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true }),
+  );
 }
 
 onClick($("yes"), () => $("question").close("yes"));

@@ -49,7 +49,13 @@ export class Draft {
   // `answer` is one that the server has stored.
   load({ choice, additional, assertion, in_context: inContext }) {
     const slots = [choice ?? NO_DIAGNOSIS, ...(additional ?? [])];
-    Object.assign(this, { slots, active: 0, isEdited: Boolean(additional), assertion, inContext: inContext || !assertion });
+    Object.assign(this, {
+      slots,
+      active: 0,
+      isEdited: Boolean(additional),
+      assertion,
+      inContext: inContext || !assertion,
+    });
   }
 
   addSlot({ atFront = false } = {}) {

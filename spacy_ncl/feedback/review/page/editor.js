@@ -2,22 +2,26 @@
 
 import { drawAnswer } from "./answer.js";
 import { choicesFor, drawChoices, highlight } from "./choices.js";
+import { CodeCache } from "./codes.js";
 import { drawDetails } from "./details.js";
 import { $, onClick } from "./dom.js";
 import { Draft } from "./draft.js";
-import { call } from "./server.js";
+import { call, isBusy } from "./server.js";
 import { drawWording } from "./wording.js";
 
 const SEARCH_DELAY = 80;
 const ADDING_NOTES = ["use_additional_code", "code_also"];
 
-export const editor = { item: null, draft: new Draft(), isTouched: false };
-let choices = [], rows = [], position = -1;
+export const editor = { item: null, codes: null, draft: new Draft(), isTouched: false };
+// The wording's own rows, the rows on the screen, and which of those is selected.
+let choices = [];
+let rows = [];
+let position = -1;
 // Earlier drafts, one for each code that was followed.
 let trail = [];
-// The details of each code that was looked at for this wording: the requests, and those that have come.
-let requests = new Map(), loaded = new Map();
-let searchTimer, searchedFor = "";
+let searchTimer;
+// The entry for which the rows were found. Null while they lag behind it.
+let searchedFor = "";
 // The draft as it was before several codes were typed at once, so that typing on replaces them all.
 let beforeSeveral = null;
 
@@ -27,7 +31,8 @@ export const say = (problem) => ($("problem").textContent = problem ?? "");
 export function showItem(item, undone = null) {
   editor.item = item;
   if (!item) return;
-  [requests, loaded, choices] = [new Map(), new Map(), choicesFor(item, undone)];
+  editor.codes = new CodeCache(item.id);
+  choices = choicesFor(item, undone);
   drawWording(item);
   $("failure").textContent = "";
   reset();
@@ -43,7 +48,8 @@ function reset() {
   [trail, beforeSeveral] = [[], null];
   clearSearch();
   const isLinkers = !item.answers.length && !item.doubts.includes("abstained") && item.candidates.length > 0;
-  if (isLinkers || (item.unconfirmed && item.state === "answered")) put(choices[item.answers[0]?.choice === null ? choices.length - 1 : 0]);
+  if (isLinkers) put(choices[0]);
+  else if (item.unconfirmed && item.state === "answered") editor.draft.load(item.answers[0]);
 }
 
 function clearSearch() {
@@ -66,6 +72,7 @@ function put(row) {
 
 // The entry keeps the focus, with its text marked, so that the next key starts afresh.
 function change(edit) {
+  if (isBusy()) return;
   [editor.isTouched, beforeSeveral] = [true, null];
   edit();
   say("");
@@ -76,31 +83,33 @@ function change(edit) {
 
 // Details
 
-export function detailsOf(code) {
-  const [ofItem, done] = [requests, loaded];
-  if (!ofItem.has(code)) {
-    const request = call("code", { id: editor.item.id, code });
-    ofItem.set(code, request);
-    request.then((details) => done.set(code, details), () => ofItem.delete(code));
-  }
-  return ofItem.get(code);
-}
-
 export function draw() {
-  const { draft, item } = editor;
-  const missing = [draft.first, draft.selected].filter((choice) => choice && !loaded.has(choice.code));
-  for (const { code } of missing) detailsOf(code).then(() => item === editor.item && draw(), (error) => say(error.message));
-  const [first, selected] = [draft.first, draft.selected].map((choice) => choice && loaded.get(choice.code));
+  const { draft, item, codes } = editor;
+  fetchMissing();
+  const [first, selected] = [codes.get(draft.first), codes.get(draft.selected)];
   if (selected) draft.selected.billable = selected.billable;
   if (first?.additional) draft.takeCompanions(first.additional);
-  if (!draft.selected || rows[position]?.code !== draft.selected.code) position = rows.findIndex((row) => row.code === draft.selected?.code);
+  const isSelected = (row) => Boolean(draft.selected) && row?.code === draft.selected.code;
+  if (!isSelected(rows[position])) position = rows.findIndex(isSelected);
   highlight(position);
   drawAnswer(draft, item, givenAssertion(), slotActions);
-  if (selected || !draft.selected) drawDetails(selected, { pick, follow, back: trail.length > 0 && back, backTo: trail.at(-1)?.selected.code });
-  $("details").setAttribute("aria-busy", Boolean(draft.selected && !selected));
+  const isLoading = Boolean(draft.selected && !selected);
+  $("details").setAttribute("aria-busy", isLoading);
+  if (!isLoading)
+    drawDetails(selected, { pick, follow, back: trail.length > 0 && back, backTo: trail.at(-1)?.selected.code });
 }
 
-export const givenAssertion = () => loaded.get(editor.draft.first?.code)?.assertion ?? editor.item.assertion;
+function fetchMissing() {
+  const { draft, item, codes } = editor;
+  for (const choice of [draft.first, draft.selected].filter((each) => each && !codes.get(each))) {
+    codes.fetch(choice).then(
+      () => item === editor.item && draw(),
+      (error) => say(error.message),
+    );
+  }
+}
+
+export const givenAssertion = () => editor.codes.get(editor.draft.first)?.assertion ?? editor.item.assertion;
 
 const pick = (sibling) => change(() => editor.draft.select(sibling));
 
@@ -171,7 +180,7 @@ export async function move(step) {
 
 export async function nextSibling(axes, step) {
   const { draft } = editor;
-  const { siblings, code } = await detailsOf(draft.selected.code);
+  const { siblings, code } = await editor.codes.fetch(draft.selected);
   const group = axes.map((axis) => siblings?.[axis]).find(Boolean);
   if (!group || draft !== editor.draft) return;
   const at = group.findIndex((each) => each.code === code);

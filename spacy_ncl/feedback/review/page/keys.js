@@ -15,7 +15,9 @@ function pageKeys(target) {
 }
 
 function listKeys(target) {
-  return target.matches("select, input[type=date]") ? {} : { ArrowDown: () => moveInList(1), ArrowUp: () => moveInList(-1) };
+  return target.matches("select, input[type=date]")
+    ? {}
+    : { ArrowDown: () => moveInList(1), ArrowUp: () => moveInList(-1) };
 }
 
 function itemKeys(target) {
@@ -42,7 +44,13 @@ async function onKey(event) {
   // AltGr, with which many layouts type a bracket, counts as Ctrl and Alt together.
   const isShortcut = event.metaKey || (event.ctrlKey && !event.altKey) || (event.altKey && event.key.length > 1);
   if ($("app").hidden || document.querySelector("dialog[open]") || isShortcut || event.isComposing) return;
-  const ofView = editor.item ? itemKeys(target) : !$("list").hidden ? listKeys(target) : view === "queue" ? { ArrowLeft: undo } : {};
+  const ofView = editor.item
+    ? itemKeys(target)
+    : !$("list").hidden
+      ? listKeys(target)
+      : view === "queue"
+        ? { ArrowLeft: undo }
+        : {};
   const action = { ...pageKeys(target), ...ofView }[event.key];
   // A held Enter would press a button again and again.
   if (action || (event.repeat && event.key === "Enter")) event.preventDefault();

@@ -15,7 +15,11 @@ const LISTS = {
 };
 
 const filters = $("filters").elements;
-let shown = { name: null, open: null }, offset = 0, lastOpened = null, requests = 0, timer;
+let shown = { name: null, open: null };
+let offset = 0;
+let lastOpened = null;
+let requests = 0;
+let timer;
 
 export async function loadList(name, open) {
   if (name !== shown.name) {
@@ -31,7 +35,8 @@ export async function loadList(name, open) {
     return loadList(name, open);
   }
   [$("list-title").textContent, $("list-about").textContent] = LISTS[name];
-  for (const each of ["code", "by", "since", "until"]) filters[each].parentElement.hidden = name === "open" || (name === "skipped" && each === "code");
+  for (const each of ["code", "by", "since", "until"])
+    filters[each].parentElement.hidden = name === "open" || (name === "skipped" && each === "code");
   $("wordings").replaceChildren(...items.map(wordingLine));
   const isFiltered = Object.values(filterValues()).some(Boolean);
   const range = `${(offset + 1).toLocaleString()} to ${(offset + items.length).toLocaleString()} of ${total.toLocaleString()}`;
@@ -48,7 +53,13 @@ function filterValues() {
     return day && time.toISOString().replace(".000", "");
   };
   const { text, code, by, since, until } = filters;
-  return { text: text.value, code: code.value, by: by.value, since: midnight(since.value, 0), until: midnight(until.value, 1) };
+  return {
+    text: text.value,
+    code: code.value,
+    by: by.value,
+    since: midnight(since.value, 0),
+    until: midnight(until.value, 1),
+  };
 }
 
 function wordingLine(wording, at) {
@@ -56,7 +67,13 @@ function wordingLine(wording, at) {
     lastOpened = at;
     shown.open(wording.id);
   };
-  const text = element("span", "", element("b", "", wording.text), " ", wording.seen > 0 && tag(`${wording.seen.toLocaleString()}×`));
+  const text = element(
+    "span",
+    "",
+    element("b", "", wording.text),
+    " ",
+    wording.seen > 0 && tag(`${wording.seen.toLocaleString()}×`),
+  );
   if (wording.state === "outdated") text.append(" ", tag("Outdated", "warning"));
   else if (wording.unconfirmed) text.append(" ", tag("Not confirmed", "warning"));
   return element("li", "", button("wording", open, text, element("span", "", ...wording.answers.map(opinion))));

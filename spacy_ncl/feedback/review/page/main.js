@@ -10,9 +10,13 @@ import { call, exclusively, isBusy, showFault } from "./server.js";
 import { loadView, switchTo, view } from "./views.js";
 
 // Milliseconds. After a change the counts wait a moment, so that the next wording's details come first.
-const POLL = 4000, POLL_WHILE_RETRAINING = 1000, AFTER_A_CHANGE = 150;
+const POLL = 4000;
+const POLL_WHILE_RETRAINING = 1000;
+const AFTER_A_CHANGE = 150;
 
-let timer, signedInAs = null, isOffline = false;
+let timer;
+let signedInAs = null;
+let isOffline = false;
 
 function refreshIn(delay) {
   clearTimeout(timer);
@@ -44,7 +48,8 @@ function drawStatus(status) {
     $(`count-${name}`).classList.toggle("warning", ["disputed", "unconfirmed"].includes(name) && counts[name] > 0);
   }
   const total = counted(counts.open + counts.disputed + counts.answered, "wording");
-  $("progress").textContent = `${counts.answered.toLocaleString()} of ${total} answered · ${counts.mine.toLocaleString()} by you`;
+  $("progress").textContent =
+    `${counts.answered.toLocaleString()} of ${total} answered · ${counts.mine.toLocaleString()} by you`;
   $("source").textContent = `${status.store} · ${status.code_set}`;
   document.title = `Review ${status.store} · spacy-ncl`;
   $("model-in-use").textContent = `Using ${modelName(status.in_use)}`;
@@ -93,6 +98,13 @@ $("sign-in").addEventListener("submit", (event) => {
   $("token").value = "";
   start();
 });
-const clicks = { save, skip, undo, leave: () => switchTo(view), reviewer: () => showSignIn(), "show-keys": () => $("keys").showModal() };
+const clicks = {
+  save,
+  skip,
+  undo,
+  leave: () => switchTo(view),
+  reviewer: () => showSignIn(),
+  "show-keys": () => $("keys").showModal(),
+};
 for (const [id, action] of Object.entries(clicks)) onClick($(id), action);
 start();

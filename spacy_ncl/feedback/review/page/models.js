@@ -14,31 +14,57 @@ export const modelName = (number) => (number ? `model ${number}` : "the original
 const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 let drawn = null;
 
-export function drawTraining({ job, new_answers: fresh, enough, in_use: inUse, since, counts, unconfirmed, models }) {
+export function drawTraining(status) {
+  const { job, new_answers: fresh, enough } = status;
   const isRunning = job.state === "running";
-  const isReady = fresh >= enough && counts.answered > unconfirmed;
-  const start = since ? `since ${when(since)}` : models.some((each) => each.state !== "rejected") ? "again" : "and has been since this store was made";
-  $("in-use").textContent = `${capitalised(modelName(inUse))} is in use, ${start}`;
-  const advice = isReady
-    ? `${counted(fresh, "new answer")}. A new model learns from all the answers, and is adopted only if it passes its checks.`
-    : `${counted(fresh, "new answer")}; retraining needs ${enough}. Each answer already applies to its own wording.`;
-  const waiting = unconfirmed ? ` Left out until confirmed: ${unconfirmed.toLocaleString()}.` : "";
-  $("training-text").textContent = isRunning ? `Retraining: ${job.message}. You can go on reviewing.` : job.message || advice + waiting;
+  const isReady = fresh >= enough && status.counts.answered > status.unconfirmed;
+  $("in-use").textContent = `${capitalised(modelName(status.in_use))} is in use${sinceWhen(status)}`;
+  $("training-text").textContent = isRunning
+    ? `Retraining: ${job.message}. You can go on reviewing.`
+    : job.message || advice(status, isReady);
   $("training-text").className = job.state === "failed" ? "problem" : "";
   $("training-progress").hidden = !isRunning;
-  if (isRunning) {
-    const [bar, text] = $("training-progress").children;
-    Object.assign(bar, { max: job.steps + 1, value: job.step });
-    text.textContent = `Step ${job.step} of ${job.steps} · ${Math.max(0, Math.round((Date.now() - new Date(job.since)) / 1000))} s`;
-  }
+  if (isRunning) drawProgress(job);
   $("retrain").disabled = isRunning || !isReady;
-  $("count-new").textContent = isRunning ? "retraining" : job.state === "failed" ? "failed" : isReady ? "ready" : `${fresh}/${enough}`;
+  const idle = isReady ? "ready" : `${fresh}/${enough}`;
+  $("count-new").textContent = { running: "retraining", failed: "failed", idle }[job.state];
   $("count-new").className = isRunning || isReady ? "tag good" : "tag";
 }
 
+function sinceWhen({ since, models, has_other_models: hasOthers }) {
+  if (since) return `, since ${when(since)}`;
+  const wasReplaced = hasOthers || models.some((each) => each.state !== "rejected");
+  return wasReplaced ? "" : ", and has been since this store was made";
+}
+
+function advice({ new_answers: fresh, enough, unconfirmed, models, has_other_models: hasOthers }, isReady) {
+  const sentences = [
+    hasOthers && !models.length && "Earlier models were retrained from another original, so they are not used.",
+    `${counted(fresh, "new answer")}; retraining needs ${enough}.`,
+    isReady
+      ? "A new model learns from all the answers, and is adopted only if it passes its checks."
+      : "Each answer already applies to its own wording.",
+    unconfirmed > 0 && `Left out until confirmed: ${unconfirmed.toLocaleString()}.`,
+  ];
+  return sentences.filter(Boolean).join(" ");
+}
+
+function drawProgress({ step, steps, since }) {
+  const [bar, text] = $("training-progress").children;
+  const seconds = Math.max(0, Math.round((Date.now() - new Date(since)) / 1000));
+  Object.assign(bar, { max: steps + 1, value: step });
+  text.textContent = `Step ${step} of ${steps} · ${seconds} s`;
+}
+
 export function drawModels({ models, in_use: inUse, code_set: codeSet }) {
-  if (drawn === (drawn = JSON.stringify([models, inUse]))) return;
-  const original = card(0, inUse, element("p", "quiet", `${codeSet}, as installed. It has learned none of the answers.`));
+  const wanted = JSON.stringify([models, inUse]);
+  if (wanted === drawn) return;
+  drawn = wanted;
+  const original = card(
+    0,
+    inUse,
+    element("p", "quiet", `${codeSet}, as installed. It has learned none of the answers.`),
+  );
   $("model-list").replaceChildren(...models.map((model, at) => modelCard(model, inUse, at === 0)), original);
 }
 
@@ -56,7 +82,9 @@ function modelCard(model, inUse, isLatest) {
     element("small", "", `Trained on ${counted(model.answers, "answer")} · ${when(model.made_at)}`),
     element("p", "outcome", OUTCOMES[model.state]),
     element("ul", "", ...model.reasons.map((reason) => element("li", "", reason))),
-    folded(`Wordings that ${model.state === "rejected" ? "would have got" : "get"} another code`, isLatest, () => changes(model)),
+    folded(`Wordings that ${model.state === "rejected" ? "would have got" : "get"} another code`, isLatest, () =>
+      changes(model),
+    ),
     folded("Details", false, () => report(model)),
   );
   if (model.state === "rejected") made.querySelector(".heading button").replaceWith(tag("Not adopted", "warning"));
@@ -76,7 +104,9 @@ async function changes({ number }) {
   const { changes: found } = await call("changes", { number });
   if (!found) return element("p", "quiet", "No list of changes was kept for this model.");
   const { wordings, compared } = found;
-  const about = `${wordings.length.toLocaleString()} of ${counted(compared, "wording")} in the store, against the model that was in use before. Those that are answered keep their answer.`;
+  const about =
+    `${wordings.length.toLocaleString()} of ${counted(compared, "wording")} in the store, ` +
+    "against the model that was in use before. Those that are answered keep their answer.";
   const list = element("ul", "changes");
   const more = button("", () => showMore(), "Show more");
   const showMore = () => {
@@ -88,14 +118,24 @@ async function changes({ number }) {
 }
 
 function changeLine({ text, before, after, answered }) {
-  const side = (label, choice) => element("span", "", element("small", "", `${label} `), coded(choice ?? { title: "No code" }));
-  return element("li", "", element("span", "", element("b", "", text), " ", answered && tag("Answered")), side("Before", before), side("Now", after));
+  const side = (label, choice) =>
+    element("span", "", element("small", "", `${label} `), coded(choice ?? { title: "No code" }));
+  return element(
+    "li",
+    "",
+    element("span", "", element("b", "", text), " ", answered && tag("Answered")),
+    side("Before", before),
+    side("Now", after),
+  );
 }
 
 async function report({ number }) {
   const frame = element("iframe", "");
   frame.setAttribute("sandbox", "");
-  return Object.assign(frame, { title: `The check and plots of model ${number}`, srcdoc: (await call("report", { number })).html });
+  return Object.assign(frame, {
+    title: `The check and plots of model ${number}`,
+    srcdoc: (await call("report", { number })).html,
+  });
 }
 
 async function useModel(number, inUse) {

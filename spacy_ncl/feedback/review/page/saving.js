@@ -1,7 +1,7 @@
 // Saving, skipping and undoing, and the guards against doing so by accident.
 
 import { $, ask } from "./dom.js";
-import { detailsOf, draw, editor, entry, givenAssertion, say, search } from "./editor.js";
+import { draw, editor, entry, givenAssertion, say, search } from "./editor.js";
 import { call, exclusively, isBusy } from "./server.js";
 import { loadView, openItem } from "./views.js";
 import { inWords, needsSettling } from "./wording.js";
@@ -10,7 +10,9 @@ import { inWords, needsSettling } from "./wording.js";
 const READING_TIME = 1000;
 const DOUBLE_PRESS = 500;
 
-let readableAt = 0, undoneAt = -Infinity;
+let readableAt = 0;
+let undoneAt = -Infinity;
+let pressedButtonAt = -Infinity;
 // Keys that were typed while the next wording was on its way were not meant for it.
 let typedAhead = false;
 // The last save that was sent, so that a second try is known to the server as the same one.
@@ -19,6 +21,10 @@ let sent = {};
 let lastAction = null;
 
 addEventListener("item-shown", () => (readableAt = performance.now() + READING_TIME));
+// Enter on a button, such as a note's code, moves the focus to the entry, where a second press would save.
+$("work").addEventListener("keydown", ({ key, target }) => {
+  if (key === "Enter" && target.matches("button:not(#save)")) pressedButtonAt = performance.now();
+});
 $("entry").addEventListener("input", () => (typedAhead ||= isBusy()));
 
 export function notify(message, action = null, isWarning = false) {
@@ -35,7 +41,7 @@ function isHasty() {
 }
 
 export function save() {
-  if (!editor.item || isBusy()) return;
+  if (!editor.item || isBusy() || performance.now() - pressedButtonAt < DOUBLE_PRESS) return;
   if (isHasty()) return say("Nothing was saved: this wording has only just appeared. Read it, then save.");
   return exclusively(async () => {
     typedAhead = false;
@@ -93,14 +99,14 @@ function send(kind, fields) {
 async function saveDraft() {
   await search();
   const { item, draft } = editor;
-  await Promise.all(draft.codes.map(({ code }) => detailsOf(code)));
+  await Promise.all(draft.codes.map((choice) => editor.codes.fetch(choice)));
   draw();
   if (editor.draft !== draft || typedAhead) return;
   if (whyNot(draft)) return void say(whyNot(draft));
   const [first, ...additional] = draft.codes;
   const assertion = first.code && draft.assertion !== givenAssertion() ? draft.assertion : null;
   const shown = { choice: first.code && first, assertion, in_context: Boolean(item.context) && draft.inContext };
-  const { far } = await detailsOf(first.code);
+  const { far } = editor.codes.get(first);
   if (far && !(await confirmFar(item, first))) return;
   const saved = await send(needsSettling(item) ? "settle" : "answer", {
     id: item.id,
@@ -113,7 +119,11 @@ async function saveDraft() {
   });
   const answer = `“${item.text}” as ${inWords({ ...shown, additional: additional.length ? additional : null })}`;
   const isDisputed = saved.item.state === "disputed";
-  notify(isDisputed ? `Saved ${answer}, but another answer differs. See To settle.` : `Saved ${answer}.`, saved.action, isDisputed);
+  notify(
+    isDisputed ? `Saved ${answer}, but another answer differs. See To settle.` : `Saved ${answer}.`,
+    saved.action,
+    isDisputed,
+  );
   return saved;
 }
 
@@ -121,7 +131,8 @@ function whyNot(draft) {
   const incomplete = draft.codes.find((choice) => !choice.billable);
   if (incomplete) return `Nothing was saved: ${incomplete.code} is not billable. Choose a code below it.`;
   if (draft.first && (draft.selected || !entry())) return null;
-  if (/not billable/.test($("problem").textContent)) return `Nothing was saved: ${entry().toUpperCase()} is not billable. Choose a code below it.`;
+  if (/not billable/.test($("problem").textContent))
+    return `Nothing was saved: ${entry().toUpperCase()} is not billable. Choose a code below it.`;
   if (/^\S*\d\S*$|\w\d\w[.,]/.test(entry())) return `No such code: ${entry().toUpperCase()}. Nothing was saved.`;
   return "Nothing was saved. Select a row first, with ↓ or a click.";
 }

@@ -26,7 +26,11 @@ export function drawWording(item) {
     ...(item.assertion === "present" ? [] : [tag(`Read as ${item.assertion}`, "warning")]),
   );
   const [before, after] = item.context ?? [];
-  const context = [before && `… ${before} `, element("mark", "", item.written), after && `${/^[.,;:?!)]/.test(after) ? "" : " "}${after} …`];
+  const context = [
+    before && `… ${before} `,
+    element("mark", "", item.written),
+    after && `${/^[.,;:?!)]/.test(after) ? "" : " "}${after} …`,
+  ];
   context.push(" ", element("small", "", "The code will apply to this wording in every note."));
   $("context").replaceChildren(...(item.context ? context : []));
   const heading = STATES[item.unconfirmed && item.state === "answered" ? "unconfirmed" : item.state];
@@ -36,7 +40,8 @@ export function drawWording(item) {
 
 // What a stored answer says besides its first code.
 export function remarks({ additional, assertion, in_context: inContext }) {
-  const codes = additional?.length === 0 ? ["without companion codes"] : (additional ?? []).map(({ code }) => `+ ${code}`);
+  const codes =
+    additional?.length === 0 ? ["without companion codes"] : (additional ?? []).map(({ code }) => `+ ${code}`);
   return [...codes, assertion && `· ${assertion}${inContext ? " in this context" : ""}`].filter(Boolean).join(" ");
 }
 
@@ -47,5 +52,11 @@ export function inWords(answer) {
 
 export function opinion(answer) {
   const author = `${answer.settled ? "settled by " : ""}${answer.reviewer}, ${when(answer.at)}`;
-  return element("span", "opinion", coded(answer.choice ?? NO_DIAGNOSIS), ` ${remarks(answer)} `, element("small", "", author));
+  return element(
+    "span",
+    "opinion",
+    coded(answer.choice ?? NO_DIAGNOSIS),
+    ` ${remarks(answer)} `,
+    element("small", "", author),
+  );
 }
