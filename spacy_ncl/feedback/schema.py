@@ -74,7 +74,8 @@ ALTER TABLE wordings ADD far INTEGER;
 -- The mention as it stands in `context`, and the assertion that the linker gave it there.
 ALTER TABLE wordings ADD written TEXT;
 ALTER TABLE wordings ADD context_assertion TEXT;
-CREATE INDEX wordings_by_answer ON wordings (system, state, code, additional, far, confirmed, revision);
+CREATE INDEX wordings_by_answer ON wordings (system, state, code, additional, revision);
+CREATE INDEX wordings_to_confirm ON wordings (system) WHERE far AND NOT confirmed;
 CREATE INDEX wordings_to_assess ON wordings (system) WHERE state = 'answered' AND far IS NULL;
 CREATE TABLE reviewers (key TEXT PRIMARY KEY, name TEXT NOT NULL);
 ALTER TABLE models ADD reasons TEXT NOT NULL DEFAULT '[]';

@@ -20,7 +20,7 @@ from ..retrained import CHANGES, MODEL, fingerprint, models_folder, numbered_fol
 from ..store import Store
 from .confirmation import assess_answers
 from .learning import lessons, write_changes
-from .lists import tally
+from .lists import count_answers_since
 
 MIN_ANSWERS = 100
 
@@ -46,8 +46,7 @@ class Controller:
         with self.store.reading() as db:
             query = "SELECT coalesce(max(revision), 0) FROM models WHERE base = ?"
             revision = db.execute(query, (fingerprint(self._base),)).fetchone()[0]
-            counts = tally(db, self._base.ontology, after_revision=revision)
-        return counts["answered"] + counts["unconfirmed"]
+            return count_answers_since(db, self._base.ontology, revision)
 
     def models(self) -> dict[str, Any]:
         """The `models`, newest first; the number of the one `in_use`, 0 for the original; and `since` when."""

@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-from collections import Counter
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -17,14 +16,25 @@ SKIPPED = (
     "AND kind = 'skip' AND undone_at IS NULL)"
 )
 _MY_SKIPS = "SELECT wording FROM actions WHERE reviewer = :reviewer AND undone_at IS NULL AND kind = 'skip'"
-_APPLIES = "applies(code, additional)"
+# The ids of the answers that have an outdated code. Each query here is written to read one index, or a part of one.
+_OUTDATED = (
+    "SELECT id FROM wordings INDEXED BY wordings_by_answer WHERE system = :system AND state = 'answered' "
+    "AND code IN (SELECT value FROM json_each(:outdated)) AND NOT applies(code, additional)"
+)
+_DISPUTED = "SELECT id FROM wordings WHERE system = :system AND state = 'disputed'"
+_UNCONFIRMED = "SELECT id FROM wordings INDEXED BY wordings_to_confirm WHERE system = :system AND far AND NOT confirmed"
 LISTS = {
     "open": "system = :system AND state = 'open'",
-    "answered": f"+system = :system AND state = 'answered' AND {_APPLIES}",
-    "disputed": f"system = :system AND state IN ('disputed', 'answered') AND (state = 'disputed' OR NOT {_APPLIES})",
-    "unconfirmed": f"system = :system AND state = 'answered' AND far AND NOT confirmed AND {_APPLIES}",
+    "answered": f"system = :system AND state = 'answered' AND id NOT IN ({_OUTDATED})",
+    "disputed": f"id IN ({_DISPUTED} UNION ALL {_OUTDATED})",
+    "unconfirmed": f"id IN ({_UNCONFIRMED} EXCEPT {_OUTDATED})",
     "skipped": f"+system = :system AND state = 'open' AND id IN ({_MY_SKIPS})",
 }
+_MINE = """
+    SELECT count(DISTINCT wording) FROM actions
+    WHERE reviewer = :reviewer AND undone_at IS NULL AND kind IN ('answer', 'settle')
+    AND wording NOT IN (SELECT id FROM wordings WHERE system < :system OR system > :system)
+"""
 _LIVE_ACTIONS = "SELECT 1 FROM actions WHERE wording = wordings.id AND undone_at IS NULL"
 _HAS_CODE = (
     "(instr(replace(upper({0}code), '.', ''), :code) = 1"
@@ -42,49 +52,39 @@ class Filter(NamedTuple):
     until: str = ""
 
 
-def tally(db: sqlite3.Connection, ontology: Ontology, *, after_revision: int = -1) -> Counter[str]:
-    """Wordings that are `open`, `disputed`, `outdated`, `unconfirmed` or plainly `answered`. It reads one index."""
-    groups = db.execute(
-        """
-        SELECT state, code, additional, count(*), total(far AND NOT confirmed)
-        FROM wordings INDEXED BY wordings_by_answer WHERE system = ? AND revision > ?
-        GROUP BY state, code, additional
-        """,
-        (ontology.system, after_revision),
-    )
-    counts: Counter[str] = Counter()
-    for state, code, additional, count, unconfirmed in groups.fetchall():
-        if applies(ontology, code, additional):
-            counts[state] += count - int(unconfirmed)
-            counts["unconfirmed"] += int(unconfirmed)
-        else:
-            counts["outdated"] += count
-    return counts
-
-
-def count_own(db: sqlite3.Connection, system: str, reviewer: str) -> dict[str, int]:
-    names = {"system": system, "reviewer": reviewer}
-    mine = """
-        SELECT count(DISTINCT wording) FROM actions
-        WHERE reviewer = :reviewer AND undone_at IS NULL AND kind IN ('answer', 'settle')
-        AND wording NOT IN (SELECT id FROM wordings WHERE system < :system OR system > :system)
-    """
-    queries = {"mine": mine, "skipped": f"SELECT count(*) FROM wordings WHERE {LISTS['skipped']}"}
+def count_wordings(db: sqlite3.Connection, ontology: Ontology, reviewer: str) -> dict[str, int]:
+    """The length of each list, and as `mine` the number of wordings that this reviewer has answered."""
+    names = _prepare(db, ontology) | {"reviewer": reviewer}
+    queries = {name: f"SELECT count(*) FROM wordings WHERE {rows}" for name, rows in LISTS.items()} | {"mine": _MINE}
     return {name: db.execute(query, names).fetchone()[0] for name, query in queries.items()}
+
+
+def count_answers_since(db: sqlite3.Connection, ontology: Ontology, revision: int) -> int:
+    query = f"""
+        SELECT count(*) FROM wordings INDEXED BY wordings_by_answer WHERE {LISTS["answered"]} AND revision > :revision
+    """
+    return db.execute(query, _prepare(db, ontology) | {"revision": revision}).fetchone()[0]
+
+
+def _prepare(db: sqlite3.Connection, ontology: Ontology) -> dict[str, str]:
+    """Gives the queries their function, and returns the values that they share."""
+    db.create_function("applies", 2, partial(applies, ontology), deterministic=True)
+    query = "SELECT DISTINCT code, additional FROM wordings WHERE system = ? AND state = 'answered'"
+    outdated = [code for code, more in db.execute(query, (ontology.system,)) if not applies(ontology, code, more)]
+    return {"system": ontology.system, "outdated": json.dumps(outdated)}
 
 
 def find_wordings(
     db: sqlite3.Connection, ontology: Ontology, reviewer: str, name: str, wanted: Filter, page: slice
 ) -> tuple[list[sqlite3.Row], int]:
     """One page of a list, and the length of the whole. Open wordings are in the queue's order, others latest first."""
-    db.create_function("applies", 2, partial(applies, ontology), deterministic=True)
     words = {f"word{place}": word for place, word in enumerate(tidy(wanted.text).casefold().split()[:20])}
-    names = wanted._asdict() | words | {"system": ontology.system, "reviewer": reviewer}
+    names = wanted._asdict() | words | _prepare(db, ontology) | {"reviewer": reviewer}
     names |= {"by": known_reviewer(db, tidy(wanted.by)), "code": bare(wanted.code)}
     rows = f"FROM wordings WHERE {' AND '.join([LISTS[name], *_conditions(wanted, list(words))])}"
     order = f"{PRIORITY}, id" if name in ("open", "skipped") else "revision DESC"
-    query = f"SELECT * {rows} ORDER BY {order} LIMIT {page.stop - page.start:d} OFFSET {page.start:d}"
-    return db.execute(query, names).fetchall(), db.execute(f"SELECT count(*) {rows}", names).fetchone()[0]
+    ids = [row["id"] for row in db.execute(f"SELECT id {rows} ORDER BY {order}", names)]
+    return [db.execute("SELECT * FROM wordings WHERE id = ?", (each,)).fetchone() for each in ids[page]], len(ids)
 
 
 def _conditions(wanted: Filter, words: list[str]) -> list[str]:

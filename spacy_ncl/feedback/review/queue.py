@@ -16,7 +16,7 @@ from ..schema import PRIORITY
 from ..store import Store
 from .codes import code_details, describe
 from .confirmation import candidates_of, is_far
-from .lists import SKIPPED, Filter, applies, count_own, find_wordings, tally
+from .lists import SKIPPED, Filter, applies, count_wordings, find_wordings
 
 # A wording on someone's screen is kept from the others for this long.
 _CLAIM_SECONDS = 600
@@ -117,18 +117,15 @@ class ReviewQueue:
 
     def status(self) -> dict[str, Any]:
         with self._store.reading() as db:
-            reviewer, counts = self._reviewer(db), tally(db, self._ontology)
-            return {
-                "reviewer": reviewer,
-                "reviewers": [row["name"] for row in db.execute("SELECT name FROM reviewers ORDER BY key")],
-                "unconfirmed": counts["unconfirmed"],
-                "counts": count_own(db, self._ontology.system, reviewer)
-                | {
-                    "open": counts["open"],
-                    "answered": counts["answered"] + counts["unconfirmed"],
-                    "disputed": counts["disputed"] + counts["outdated"],
-                },
-            }
+            reviewer = self._reviewer(db)
+            counts = count_wordings(db, self._ontology, reviewer)
+            reviewers = [row["name"] for row in db.execute("SELECT name FROM reviewers ORDER BY key")]
+        return {
+            "reviewer": reviewer,
+            "reviewers": reviewers,
+            "unconfirmed": counts.pop("unconfirmed"),
+            "counts": counts,
+        }
 
     def _reviewer(self, db: sqlite3.Connection) -> str:
         return answers.known_reviewer(db, self._typed_name)

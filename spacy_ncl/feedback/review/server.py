@@ -1,12 +1,14 @@
 """Serving the review page on loopback."""
 
+import gc
 import logging
 import secrets
 import signal
 import sys
 
 from ...errors import NclError
-from .codes import search
+from ...linking.linker import Linker
+from .codes import code_details, search
 from .controller import Controller
 from .job import RetrainingJob
 
@@ -18,7 +20,6 @@ def serve(controller: Controller, job: RetrainingJob, port: int) -> None:
 
     from .app import create_app
 
-    search("pain", controller.linker)  # The first search builds its index.
     token = secrets.token_urlsafe(24)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     try:
@@ -26,6 +27,7 @@ def serve(controller: Controller, job: RetrainingJob, port: int) -> None:
         server = create_server(create_app(controller, job, token), host="127.0.0.1", port=port, outbuf_overflow=2**28)
     except OSError as error:
         raise NclError(f"Port {port} cannot be used ({error.strerror}); give another --port, or 0 for any.") from None
+    _warm_up(controller.linker)
     # A browser does not send what follows the "#", and the page takes it out of the address bar.
     address = f"http://127.0.0.1:{server.effective_port}/#token={token}"  # type: ignore[union-attr]
     print(f"Review {controller.store.path.name} at\n\n    {address}\n\nCtrl-C stops the server.", flush=True)
@@ -34,3 +36,11 @@ def serve(controller: Controller, job: RetrainingJob, port: int) -> None:
         server.run()
     finally:
         job.stop()
+
+
+def _warm_up(linker: Linker) -> None:
+    """Builds what the first requests would wait for. A collection that passed over it all would stall a later one."""
+    list(linker.link(["pain"]))
+    search("pain", linker)
+    code_details(next(iter(linker.bundle.ontology)), linker.bundle)
+    gc.freeze()
