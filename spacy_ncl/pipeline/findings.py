@@ -35,5 +35,6 @@ def read_finding(span: Span) -> Finding | None:
     version, *values = stored
     if version > _FORMAT_VERSION:
         raise NclError(f"This Doc holds mentions of format {version}; upgrade spacy-ncl to read them.")
-    words, assertion, history, section, triggers = values if version > 1 else (*values, None, ())
+    words, assertion, history = values[:3]
+    section, triggers = values[3:] if version > 1 else (None, ())
     return Finding(words, assertion or PRESENT, History(history), section, shift_triggers(triggers, span.start_char))

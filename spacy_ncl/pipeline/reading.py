@@ -1,6 +1,7 @@
 """The reading of a Doc, made once and shared by the components."""
 
 from functools import lru_cache
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from spacy.tokens import Doc
@@ -9,7 +10,7 @@ from ..context.reading import Reading
 from ..context.rules import Rules, built_in
 
 # A user's own rules travel with the Doc, so that it reads the same in another process.
-_RULES_KEY = ("._.", "_ncl_rules", None, None)
+_RULES_KEY: Any = ("._.", "_ncl_rules", None, None)
 _READINGS: WeakKeyDictionary[Doc, Reading] = WeakKeyDictionary()
 
 
