@@ -64,6 +64,12 @@ def test_the_link_command_takes_them(folder):
     assert link["triggers"] == [{"text": "sans", "start": 0, "end": 4}]
 
 
+def test_the_table_command_takes_them(folder):
+    arguments = ["table", "-", "--column", "dx", "--split", "--rules", str(folder)]
+    result = CliRunner().invoke(app, arguments, input='{"dx": "sans fever or cough, headache"}')
+    assert {json.loads(line)["ncl_assertion"] for line in result.stdout.splitlines()} == {"negated"}
+
+
 @pytest.mark.parametrize(
     ("name", "row", "cause"),
     [
