@@ -99,7 +99,7 @@ def run_starts(values: np.ndarray) -> np.ndarray:
 
 
 def sum_runs(values: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The sum of each run of rows, which may be empty. For short runs of wide rows it is far quicker than `reduceat`."""
+    """The sum of each run of rows, which may be empty. For short runs of wide rows `reduceat` is far slower."""
     order = (-lengths).argsort()
     starts, sums = starts[order], np.zeros((len(starts), *values.shape[1:]), values.dtype)
     for offset, count in enumerate(np.bincount(lengths)[:0:-1].cumsum()[::-1].tolist()):

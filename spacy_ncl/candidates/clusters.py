@@ -37,7 +37,7 @@ class ClusterIndex:
     def search(self, queries: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
         """Row numbers and products, best first. A query of zeros finds nothing."""
         rows, products = np.full((len(queries), depth), EMPTY), np.zeros((len(queries), depth), np.float32)
-        asked = queries.any(1).nonzero()[0]
+        asked = np.flatnonzero(queries.any(1))
         for start in range(0, len(asked), _QUERIES_AT_ONCE):
             chunk = asked[start : start + _QUERIES_AT_ONCE]
             rows[chunk], products[chunk] = self._search(queries[chunk].astype(np.float32), depth)

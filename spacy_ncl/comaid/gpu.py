@@ -24,7 +24,8 @@ class TorchForward:
 
     @torch.inference_mode()
     def decode(self, states: np.ndarray, titles: np.ndarray, ancestors: np.ndarray, queries: np.ndarray) -> Decoded:
-        decoded = self._network.decode(*(self._tensor(each) for each in (states, titles, ancestors, queries)))
+        tensor = self._tensor
+        decoded = self._network.decode(tensor(states), tensor(titles), tensor(ancestors), tensor(queries))
         return Decoded(*(None if each is None else each.cpu().numpy() for each in decoded))
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:

@@ -46,7 +46,7 @@ class Objective:
                 kept = self._thin_out_easy(retrieved, np.array(chosen)[:, 0])
         rows = self._bundle.families.rows[np.array(chosen)[kept]]
         return self._bundle.stage(Concepts).inputs(
-            rows, query_tokens([batch.queries[at].ids for at in kept]), self._beta
+            rows, query_tokens([batch.queries[at].ids for at in kept.tolist()]), self._beta
         )
 
     def _thin_out_easy(self, retrieved: Proposals, right: np.ndarray) -> np.ndarray:
