@@ -66,20 +66,21 @@ class Phrases:
         if at == len(keys):
             return best
         key = keys[at]
-        steps = [(key, at + 1)] if key in node else []
-        if key[0].isdigit() or key in _NUMBERS:
-            steps.append(("{number}", at + 1))
-            if len(key) == 4 and key[:2] in ("19", "20"):
-                steps.append(("{year}", at + 1))
+        if key in node:
+            best = _longer(best, self._walk(node[key], keys, at + 1))
+        if "{number}" in node and (key[0].isdigit() or key in _NUMBERS):
+            best = _longer(best, self._walk(node["{number}"], keys, at + 1))
+        if "{year}" in node and len(key) == 4 and key[:2] in ("19", "20"):
+            best = _longer(best, self._walk(node["{year}"], keys, at + 1))
         if "{relative}" in node and self._relatives and (relative := self._relatives.match(keys, at)):
-            steps.append(("{relative}", relative[0]))
+            best = _longer(best, self._walk(node["{relative}"], keys, relative[0]))
         if "{word}" in node and key[0].isalnum() and key not in ("no", "not", "negative", "positive"):
-            steps.append(("{word}", at + 1))
-        for step, following in steps:
-            found = self._walk(node[step], keys, following) if step in node else None
-            if found and (best is None or found[0] > best[0]):
-                best = found
+            best = _longer(best, self._walk(node["{word}"], keys, at + 1))
         return best
+
+
+def _longer(best: Match | None, found: Match | None) -> Match | None:
+    return found if found and (best is None or found[0] > best[0]) else best
 
 
 class Rules:

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 TICKED, UNTICKED = "☒", "☐"
 _TOKEN = re.compile(
+    # Most tokens are plain words, and trying those first spares them the other patterns.
+    r"(?-i:[A-Za-z]+)(?=[ ,])(?<!nt)(?<!nnot)|(?=\S)(?:"
     r"(?P<ticked>[\[(]\s*[x✓✔√+*]\s*[\])]|[☒☑✓✔✅⊠✗✘◉]|_+x_+|●)|(?P<unticked>[\[(]\s*(?:[-–_]\s*)?[\])]|[☐□❑◻◯○]|_{2,}(?!x))"
     r"|(?P<dotted>(?:[a-z]\.){1,3}[a-z]\b)|(?P<clipped>[a-z]+n['’]t\b|cannot\b|(?:does|did|do|is|has|ca)nt\b)"
     r"|(?:[rhswcfde]/[opwhtse](?:'d|ut)?|2/2)(?![\w/])|(?<!\w)[-+]ve\b|\d+\.\d+|[^\W_]+|['’]s\b"
-    r"|(?P<minus>(?<![^\s,;:])[-–](?=[^\W\d_]))|(?P<dash>(?<!\w)[-–—]+|[-–—]+(?!\w)|[–—])|\?+|[,;:()/=|+&]",
+    r"|(?P<minus>(?<![^\s,;:])[-–](?=[^\W\d_]))|(?P<dash>(?<!\w)[-–—]+|[-–—]+(?!\w)|[–—])|\?+|[,;:()/=|+&])",
     re.I,
 )
 _FIXED = {"ticked": TICKED, "unticked": UNTICKED, "dash": "-", "minus": "−"}

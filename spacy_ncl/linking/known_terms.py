@@ -1,6 +1,8 @@
 """Looks up a model's aliases by the search terms that they hold, in any order."""
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from ..model.bundle import Bundle
 from ..text.cues import mark_negated
 
 _MASK = (1 << 64) - 1
+_SIEVE_MASK = (1 << 21) - 1
 
 
 class KnownTerms:
@@ -37,4 +40,18 @@ class KnownTerms:
         return look_up(self._keys, wanted)[1].tolist()
 
     def has_wording(self, words: list[str]) -> bool:
-        return self.known([sum(map(self.key, set(self.terms(mark_negated(words)))))])[0]
+        return self.has_key(sum(map(self.key, set(self.terms(mark_negated(words))))))
+
+    def has_key(self, key: int) -> bool:
+        """For one key, far quicker than `known`."""
+        keys, key = self._keys.data, key & _MASK
+        at = bisect_left(keys, key)
+        return at < len(keys) and keys[at] == key
+
+    @cached_property
+    def may_have_key(self) -> Callable[[int], int]:
+        """False for nine in ten of the keys that no alias has, in a tenth of the time."""
+        sieve = np.zeros(_SIEVE_MASK + 1, np.uint8)
+        sieve[self._keys & np.uint64(_SIEVE_MASK)] = 1
+        marks = sieve.data
+        return lambda key: marks[key & _SIEVE_MASK]

@@ -1,7 +1,7 @@
 """Finds the diagnoses and symptoms of a text. Word lists propose spans, and the linker says which are diagnoses."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 from ..context.assertion import is_name
@@ -31,6 +31,8 @@ _CIRCUMSTANCES = {
         "icd9cm": "E000-E879 E890-E999 V03-V07 V20-V21 V24-V39 V50-V57 V61-V82",
     }.items()
 }
+_EXTENDED = (Shape.COMPLICATED, Shape.DESCRIBED)
+_Rivals = list[tuple[Wording, Link]]
 
 
 class Text(NamedTuple):
@@ -51,9 +53,9 @@ class Finder:
         found: list[list[Wording]] = [[] for _ in texts]
         stream = ((kept, each) for kept, text in zip(found, texts, strict=True) for each in self._proposals(text))
         while batch := list(islice(stream, _PROPOSALS_AT_ONCE)):
-            links = self._linker.link([wording.words for _, proposal in batch for wording in proposal.wordings])
-            for kept, proposal in batch:
-                chosen = self._choose(proposal, list(islice(links, len(proposal.wordings))))
+            proposals = [proposal for _, proposal in batch]
+            for (kept, proposal), rivals in zip(batch, self._judge(proposals), strict=True):
+                chosen = self._choose(rivals, proposal.section)
                 if chosen is not None and (not kept or kept[-1].end <= chosen.start):
                     kept.append(chosen)
         return [_without_names(text.reading, kept) for text, kept in zip(texts, found, strict=True)]
@@ -65,18 +67,23 @@ class Finder:
         for sentence in text.reading.sentences:
             yield from propose(text.reading.text, sentence, taken, self._seeds, text.abbreviations)
 
-    def _choose(self, proposal: Proposal, links: list[Link]) -> Wording | None:
-        rivals = list(zip(proposal.wordings, links, strict=True))
-        plain = [
-            (wording, link)
-            for wording, link in rivals
-            if wording.shape not in (Shape.COMPLICATED, Shape.DESCRIBED)
-            and _is_diagnosis(wording, link, proposal.section)
-        ]
+    def _judge(self, proposals: list[Proposal]) -> list[_Rivals]:
+        """Links the narrower rivals only where they could still win."""
+        widest = self._link([_without_narrower(each.wordings) for each in proposals])
+        is_open = [not _is_settled(rivals, each.section) for rivals, each in zip(widest, proposals, strict=True)]
+        whole = iter(self._link([each.wordings for each in compress(proposals, is_open)]))
+        return [next(whole) if needs_all else rivals for rivals, needs_all in zip(widest, is_open, strict=True)]
+
+    def _link(self, groups: list[list[Wording]]) -> list[_Rivals]:
+        links = self._linker.link([wording.words for group in groups for wording in group])
+        return [[(wording, next(links)) for wording in group] for group in groups]
+
+    def _choose(self, rivals: _Rivals, section: str | None) -> Wording | None:
+        plain = _plain_diagnoses(rivals, section)
         if not plain:
             # A listed problem that the linker cannot code is still one for a coder to see.
-            is_uncoded = proposal.section in PROBLEMS and all(not link.code and link.confidence for link in links)
-            return next((each for each in proposal.wordings if each.shape is Shape.TERM), None) if is_uncoded else None
+            is_uncoded = section in PROBLEMS and all(not link.code and link.confidence for _, link in rivals)
+            return next((each for each, _ in rivals if each.shape is Shape.TERM), None) if is_uncoded else None
         plain_links = [link for _, link in plain]
         chosen, alone = next((wording, link) for wording, link in plain if keeps_confidence(link, plain_links))
         for wording, link in rivals:
@@ -103,6 +110,22 @@ class Finder:
 
 def keeps_confidence(link: Link, rivals: Sequence[Link]) -> bool:
     return link.confidence >= _KEPT_SHARE * max(each.confidence for each in rivals)
+
+
+def _without_narrower(wordings: list[Wording]) -> list[Wording]:
+    """The widest plain wording, and those that extend one."""
+    widest = next((each for each in wordings if each.shape not in _EXTENDED), None)
+    return [each for each in wordings if each is widest or each.shape in _EXTENDED]
+
+
+def _is_settled(rivals: _Rivals, section: str | None) -> bool:
+    """True where these would keep their share even beside a rival that is certain."""
+    is_sure = all(link.code is None or link.confidence >= _KEPT_SHARE for _, link in rivals)
+    return is_sure and bool(_plain_diagnoses(rivals, section))
+
+
+def _plain_diagnoses(rivals: _Rivals, section: str | None) -> _Rivals:
+    return [(each, link) for each, link in rivals if each.shape not in _EXTENDED and _is_diagnosis(each, link, section)]
 
 
 def _without_names(reading: Reading, found: list[Wording]) -> list[Wording]:

@@ -19,6 +19,7 @@ _OPENERS = word_set("""
     possible probable likely suspected presumed r/o rule out known newly diagnosed new to he she patient has had is
     allergic allergy surgeries symptoms
 """)
+_NEVER_LAST = _OPENERS | {"with"}
 _NO_ITEM = word_set("""
     no none nil not denies negative nkda nka noncontributory non-contributory unremarkable otherwise see please his her
     reviewed unchanged unknown continue start stop advised need needs check year years old
@@ -34,7 +35,7 @@ def list_items(words: Sequence[Word]) -> Iterator[tuple[int, int]]:
     for first, end in zip(starts, [*starts[1:], len(words)], strict=False):
         while first < end and (words[first].lower in _OPENERS or words[first].lower.isdigit()):
             first += 1
-        if first == end or words[first].lower in _NO_ITEM | _COMMENT:
+        if first == end or words[first].lower in _NO_ITEM or words[first].lower in _COMMENT:
             continue
         last = next((at for at in range(first, end) if _starts_comment(words, at)), end)
         if last - first <= _LONGEST and not any(map(_is_prose, words[first:last])):
@@ -57,7 +58,7 @@ def description_ends(words: Sequence[Word], first: int, last: int, limit: int) -
     for at in range(last, min(first + _LONGEST_DESCRIPTION, limit) + 1):
         word = words[at] if at < limit else None
         is_comment = word is None or _is_prose(word) or _starts_comment(words, at) and word.lower not in _DESCRIBING
-        if at > last and (is_comment or word and not word.joined) and words[at - 1].lower not in _OPENERS | {"with"}:
+        if at > last and (is_comment or word and not word.joined) and words[at - 1].lower not in _NEVER_LAST:
             ends.append(at)
         if is_comment or word and not word.joined and word.gap.strip() not in (",", "(") or word and word.gap == " - ":
             break

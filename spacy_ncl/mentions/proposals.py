@@ -63,24 +63,25 @@ def propose(
     text: str, sentence: Sentence, taken: bytearray, seeds: Seeds, abbreviations: Abbreviations
 ) -> list[Proposal]:
     """`taken` marks the characters that other entities have."""
-    words = split_words(text, sentence[:2])
-    chained = {start: Wording(start, end, words, Shape.TERM) for start, end, words in chain_links(text, sentence[:2])}
-    chained |= {start: Wording(start, end, words, Shape.TERM) for start, end, words in find_values(text, sentence[:2])}
-    unclaimed = [not any(taken[word.start : word.end]) for word in words]
-    spoken_for = {at for each in chained.values() for at in range(each.start, each.end)}
-    free = [is_free and word.start not in spoken_for for word, is_free in zip(words, unclaimed, strict=True)]
+    place = sentence[:2]
+    words = split_words(text, place)
+    spelled_out = (*chain_links(text, place), *find_values(text, place))
+    chained = {start: Wording(start, end, meaning, Shape.TERM) for start, end, meaning in spelled_out}
+    free = [True] * len(words)
+    if chained or taken.find(1, *place) >= 0:
+        spoken_for = {at for each in chained.values() for at in range(each.start, each.end)}
+        free = [word.start not in spoken_for and not any(taken[word.start : word.end]) for word in words]
     found = seeds(words, free, abbreviations.long_forms)
     rivals = [[each] for each in chained.values() if not any(taken[each.start : each.end])]
-    rivals += _Sentence(text, words, free, sentence.section, abbreviations, seeds.is_everyday).rivals(found)
+    if found or sentence.section in LISTS or sentence.section == ALLERGIES:
+        rivals += _Sentence(text, words, free, sentence.section, abbreviations, seeds.is_everyday).rivals(found)
     # Words that run straight into another component's entity are its modifiers.
-    rivals = [
-        each
-        for each in rivals
-        if each and not any(taken[each[0].end + 1 : each[0].end + 2] * (text[each[0].end : each[0].end + 1] == " "))
-    ]
-    return sorted(
-        (Proposal(each, sentence.section) for each in rivals if each), key=lambda each: each.wordings[-1].start
-    )
+    kept = [each for each in rivals if each and not _is_before_entity(text, each[0].end, taken)]
+    return [Proposal(each, sentence.section) for each in sorted(kept, key=lambda each: each[-1].start)]
+
+
+def _is_before_entity(text: str, end: int, taken: bytearray) -> bool:
+    return text[end : end + 1] == " " and any(taken[end + 1 : end + 2])
 
 
 def _widest_first(wordings: list[Wording]) -> list[Wording]:

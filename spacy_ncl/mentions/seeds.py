@@ -34,6 +34,8 @@ _DENIALS = _NEGATORS | frozenset(["denies", "denied", "negative"])
 _ENDS_NEGATION = _NEGATORS | frozenset(["with", "of", "in"])
 _COUNTED = frozenset(["stage", "type", "grade", "class", "factor"])
 _SKIPPED = frozenset(["a", "an", "the", "his", "her"])
+_MAY_DIVIDE = _SKIPPED | {"and", "or"}
+_NO_KEYS: frozenset[int] = frozenset()
 _BEFORE_ARTICLE = frozenset(["of", "in", "to", "on", "from", "by", "at", "with", "over"])
 _SMALL_WORDS = _SKIPPED | frozenset(["of", "in", "to", "for", "by", "at", "and", "or", "due", "with", "w/", "from"])
 _NEVER_FIRST = _SMALL_WORDS | word_set(
@@ -68,10 +70,12 @@ class Seeds:
 
     def __call__(self, words: Sequence[Word], free: Sequence[bool], long_forms: Mapping[str, str]) -> list[Seed]:
         """In order and apart, the longest first served. Only `free` words are used."""
-        runs = list(self._runs(words, free, long_forms))
-        flags = self._known.known(key for _, _, key in runs)
-        known = {(first, last) for (first, last, _), is_known in zip(runs, flags, strict=True) if is_known}
+        may_have, has = self._known.may_have_key, self._known.has_key
+        runs = self._runs(words, free, self._forms(words, long_forms))
+        known = {(first, last) for first, last, key in runs if may_have(key) and has(key)}
         known |= {(at, at + 1) for at, word in enumerate(words) if free[at] and _looks_medical(word.lower)}
+        if not known:
+            return []
         trimmed = [seed for first, last in known if (seed := _trim(words, first, last, known))]
         free, seeds = list(free), []
         for seed in sorted(trimmed, key=lambda seed: (seed.first - seed.last, -seed.first, -seed.reads_to, seed)):
@@ -80,47 +84,37 @@ class Seeds:
                 seeds.append(seed)
         return sorted(seeds)
 
-    def _runs(
-        self, words: Sequence[Word], free: Sequence[bool], long_forms: Mapping[str, str]
-    ) -> Iterator[tuple[int, int, int]]:
-        """Each run that could be an alias, with its key. An alias of a code that has sides holds no side."""
+    def _forms(self, words: Sequence[Word], long_forms: Mapping[str, str]) -> list[str]:
+        """The words as an alias would spell them."""
         forms = [long_forms.get(word.text, word.lower) for word in words]
-        for at in range(1, len(words)):
-            if forms[at - 1] in _COUNTED:
-                forms[at] = NUMERALS.get(forms[at], forms[at])
+        if not _COUNTED.isdisjoint(forms):
+            for at in range(1, len(words)):
+                if forms[at - 1] in _COUNTED:
+                    forms[at] = NUMERALS.get(forms[at], forms[at])
         for at, form in enumerate(forms):
-            if len(form) >= _SHORTEST_MISSPELT and form not in self._ids and form.isalpha():
+            if form not in self._ids and len(form) >= _SHORTEST_MISSPELT and form.isalpha():
                 following = "".join(forms[at + 1 : at + 2])
                 forms[at] = self._respell(form, following if following in _NAMED else "")
-        usable = [is_free and not word.is_plain for word, is_free in zip(words, free, strict=True)]
-        absorbing = built_in().words["absorbing"]
-        for first, opening in enumerate(words):
+        return forms
+
+    def _runs(self, words: Sequence[Word], free: Sequence[bool], forms: list[str]) -> Iterator[tuple[int, int, int]]:
+        """Each run that could be an alias, with its key. An alias of a code that has sides holds no side."""
+        absorbing, keys_of, unknown = built_in().words["absorbing"], self._keys, self._unknown
+        for first, limit in _reaches(words, free, forms):
+            opening = words[first].lower
             # In "no exacerbation of COPD", the COPD stands.
-            is_absorbing = opening.lower in absorbing and not _DENIALS.isdisjoint(forms[max(first - 4, 0) : first])
-            if opening.lower in _NEVER_FIRST or is_absorbing and forms[first + 1 : first + 2] == ["of"]:
+            is_absorbing = opening in absorbing and not _DENIALS.isdisjoint(forms[max(first - 4, 0) : first])
+            if opening in _NEVER_FIRST or is_absorbing and forms[first + 1 : first + 2] == ["of"]:
                 continue
-            keys: set[int] = set()
-            sides: set[int] = set()
+            keys = sides = _NO_KEYS
             is_negated = False
-            for at in range(first, min(first + _LONGEST, len(words))):
+            for at in range(first, limit):
                 word, form = words[at], forms[at]
-                is_article = form in _SKIPPED and word.text != "A"
-                if not usable[at] or (at > first and not word.joined):
-                    break
-                if (
-                    form in ("and", "or")
-                    and (forms[at - 1], "".join(forms[at + 1 : at + 2])) not in PAIRS
-                    and forms[max(at - 2, 0)] != "hypertensive"
-                ):
-                    break
-                if form.isdigit() and is_date(words, at):
-                    break
-                if is_article and forms[at - 1] not in _BEFORE_ARTICLE:
-                    break
-                if not is_article:
+                if form not in _SKIPPED or word.text == "A":
                     is_negated = is_negated and form not in _ENDS_NEGATION
-                    (sides if form in SIDES else keys).update(self._keys(form, is_negated))
-                    if self._unknown in keys:
+                    if form in SIDES:
+                        sides |= keys_of(form, is_negated)
+                    elif unknown in (keys := keys | keys_of(form, is_negated)):
                         break
                     is_negated = is_negated or form in _NEGATORS
                 if keys and (word.lower not in _NEVER_LAST or word.text == "A"):
@@ -140,6 +134,28 @@ class Seeds:
     def _keys_of(self, word: str, is_negated: bool) -> frozenset[int]:
         tokens = (NEGATED + token if is_negated else token for token in self._normalise(word))
         return frozenset(map(self._known.key, self._known.terms(tokens)))
+
+
+def _reaches(words: Sequence[Word], free: Sequence[bool], forms: list[str]) -> Iterator[tuple[int, int]]:
+    """Each word that a run may hold, and how far a run from it may go."""
+    limit = len(words)
+    for at in reversed(range(len(words))):
+        word, form = words[at], forms[at]
+        if word.is_plain or not free[at] or (form in _MAY_DIVIDE or form.isdigit()) and _divides(words, forms, at):
+            limit = at
+        else:
+            yield at, limit if limit - at < _LONGEST else at + _LONGEST
+            limit = limit if word.joined else at
+
+
+def _divides(words: Sequence[Word], forms: list[str], at: int) -> bool:
+    """True for a conjunction, an article or a number that is no part of a name."""
+    if forms[at] in ("and", "or"):
+        is_pair = (forms[at - 1], "".join(forms[at + 1 : at + 2])) in PAIRS
+        return not is_pair and forms[max(at - 2, 0)] != "hypertensive"
+    if forms[at] in _SKIPPED:
+        return words[at].text != "A" and forms[at - 1] not in _BEFORE_ARTICLE
+    return is_date(words, at)
 
 
 def is_vague(words: Sequence[Word]) -> bool:

@@ -22,6 +22,9 @@ _PERCENTILES = {
 
 def find_values(text: str, place: Place) -> Iterator[tuple[int, int, str]]:
     """The offsets of each, and the words to link for it."""
+    lowered = text[slice(*place)].lower()
+    if "bmi" not in lowered and "index" not in lowered:
+        return
     for match in _BMI.finditer(text, *place):
         if match["percentile"]:
             band = next(words for limit, words in _PERCENTILES.items() if int(match["percentile"]) < limit)

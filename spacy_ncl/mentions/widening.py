@@ -95,7 +95,11 @@ class Widener:
 
     def rightward(self, last: int) -> int:
         for _ in range(4):
-            last = max(self._count(last), self._place(last), self._trailer(last))
+            if not self._is_free(last):
+                break
+            reached, last = last, max(self._count(last), self._place(last), self._trailer(last))
+            if last == reached:
+                break
         return last
 
     def complication(self, last: int, following: Widened | None) -> int | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ..context.reading import Place
@@ -9,12 +10,16 @@ from .word_lists import AMBIGUOUS_CAPITALS, CHAIN_LETTERS, CHAINS, PLAIN_WORDS
 
 _PREFIX = r"(?:non|anti|co|hyper|hypo|intra|multi|peri|post|pre|re|sub|un)-\s*(?=[^\W\d_]{2})|non\s+(?=[^\W\d_]{4})"
 _SLASHED = r"(?:[hswcrbdfy]/[oplutw]|a[/-]fib|c/b|2/2|w/out|h/a)(?![\w/])|w/"
-_WORD = re.compile(rf"(?<![^\W_])(?:{_SLASHED}|\d+\.\d+|(?:{_PREFIX})?[^\W_]+(?:['’]s\b)?)", re.I)
+# Most words are of this kind, and trying it first spares them the other patterns.
+_SIMPLE = r"(?-i:[A-Za-z]+)(?=[ ,.])(?<!non)"
+_WORD = re.compile(rf"(?<![^\W_])(?:{_SIMPLE}|{_SLASHED}|\d+\.\d+|(?:{_PREFIX})?[^\W_]+(?:['’]s\b)?)", re.I)
 _LETTER = "|".join(CHAIN_LETTERS)
 _CHAIN = re.compile(
     rf"(?<![\w/])(?:{'|'.join(CHAINS)}|(?:{_LETTER})(?:(?:/|\s*[&+]\s*)(?:{_LETTER})){{1,8}})(?!\w)", re.I
 )
 _JOINS = frozenset(["", " ", "-", "- ", "' ", "’ "])
+_COMMON_GAPS = frozenset(["", " ", ", ", "-", "/"])
+_CHAIN_MARK = re.compile("[/&+]")
 _SPACE = re.compile(r"\s+")
 _GOES_ON = re.compile(r"\.?\s+(?!AND\b|WITH\b)\w")
 _CAPITALS = re.compile(r"[A-Z][A-Z\d]+(?:['’]?s|['’]S)?")
@@ -34,15 +39,12 @@ class Word(NamedTuple):
     is_capitals: bool
     # True in a sentence of capitals, where they do not mark an abbreviation.
     is_shouted: bool
+    # True for a word such as "was" or "all", which no mention holds. The "I" of "type I" is no such word.
+    is_plain: bool
 
-    @property
-    def is_plain(self) -> bool:
-        """True for a word such as "was" or "all", which no mention holds. The "I" of "type I" is no such word."""
-        return (
-            self.lower in PLAIN_WORDS
-            and self.text != "I"
-            and not (self.is_capitals and self.text in AMBIGUOUS_CAPITALS)
-        )
+
+# A Word from a tuple, in half the time that its constructor takes.
+_word = partial(tuple.__new__, Word)
 
 
 def split_words(text: str, place: Place) -> list[Word]:
@@ -52,24 +54,31 @@ def split_words(text: str, place: Place) -> list[Word]:
         around.isupper() and len(around) > _SHOUTED_LETTERS or len(matches) > 3
     )
     words: list[Word] = []
-    position = place[0]
+    position, before = place[0], ""
     for match in matches:
-        gap, word = text[position : match.start()], match[0]
-        gap = gap if gap == " " else _SPACE.sub(" ", gap)
-        word = word if word.isalpha() else _SPACE.sub(" ", word).replace("- ", "-")
-        is_species = bool(words) and words[-1].text.upper() in _GENERA and gap in (".", ". ")
-        is_joined = is_species or bool(words) and gap in _JOINS
-        is_capitals = bool(_CAPITALS.fullmatch(word))
-        # Among capitals, "AS" and "ALL" are taken for diseases only at the end of a phrase.
-        if is_shouted and word in AMBIGUOUS_CAPITALS and word.lower() in PLAIN_WORDS:
-            is_capitals = not _GOES_ON.match(text, match.end(), place[1] + 4 * (word in ("MS", "MR")))
-        words.append(Word(*match.span(), word, word.lower(), gap, is_joined, is_capitals, is_shouted))
-        position = match.end()
+        start, end = match.span()
+        gap, word = text[position:start], match[0]
+        if gap not in _COMMON_GAPS:
+            gap = _SPACE.sub(" ", gap)
+        if not word.isalnum():
+            word = _SPACE.sub(" ", word).replace("- ", "-")
+        lower = word.lower()
+        is_joined = before != "" and (gap in _JOINS or gap in (".", ". ") and before.upper() in _GENERA)
+        is_capitals = word != lower and bool(_CAPITALS.fullmatch(word))
+        is_plain = lower in PLAIN_WORDS and word != "I"
+        if is_plain and word in AMBIGUOUS_CAPITALS:
+            # Among capitals, "AS" and "ALL" are taken for diseases only at the end of a phrase.
+            is_capitals = not (is_shouted and _GOES_ON.match(text, end, place[1] + 4 * (word in ("MS", "MR"))))
+            is_plain = not is_capitals
+        words.append(_word((start, end, word, lower, gap, is_joined, is_capitals, is_shouted, is_plain)))
+        position, before = end, word
     return words
 
 
 def chain_links(text: str, place: Place) -> Iterator[tuple[int, int, str]]:
     """The offsets and meaning of each letter of a chain such as "n/v/d"."""
+    if not _CHAIN_MARK.search(text, *place):
+        return
     for chain in _CHAIN.finditer(text, *place):
         parts = list(re.finditer(r"\w+", chain[0].lower()))
         letters = [part[0] for part in parts]
