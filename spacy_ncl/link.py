@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
+from functools import partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from .errors import NclError
@@ -51,8 +53,8 @@ class Trigger(NamedTuple):
     end: int
 
 
-def shift_triggers(triggers: Iterable[Sequence[Any]], by: int) -> tuple[Trigger, ...]:
-    return tuple(Trigger(text, start + by, end + by) for text, start, end in triggers)
+def shift_triggers(triggers: Sequence[Sequence[Any]], by: int) -> tuple[Trigger, ...]:
+    return tuple([Trigger(text, start + by, end + by) for text, start, end in triggers]) if triggers else ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -124,6 +126,7 @@ Link.candidates = property(_read_candidates, _CANDIDATES.__set__)  # type: ignor
 # Set here, as Python 3.10's dataclass would replace a method of this name.
 Link.__setstate__ = _set_state  # type: ignore[attr-defined]
 _FIELDS = [field.name for field in fields(Link)]
+_VALUES = attrgetter(*_FIELDS)
 _RECORDS = ("candidates", "triggers")
 
 
@@ -137,19 +140,24 @@ def to_stored(link: Link, start: int = 0) -> dict[str, Any]:
 
     Triggers are counted from the span's `start`, so that they stay right when Docs are joined.
     """
-    return _builtins(link) | {
-        "candidates": list(map(tuple, link.candidates)),
-        "triggers": list(map(tuple, shift_triggers(link.triggers, -start))),
-        "format_version": _FORMAT_VERSION,
-    }
+    # Tuples, which the garbage collector soon stops visiting, as it never does lists.
+    stored = dict(zip(_FIELDS, _VALUES(link), strict=True))
+    stored["candidates"] = tuple(map(tuple, link.candidates))
+    stored["triggers"] = tuple(map(tuple, shift_triggers(link.triggers, -start)))
+    stored["format_version"] = _FORMAT_VERSION
+    return stored
 
 
 def from_stored(stored: dict[str, Any], start: int = 0) -> Link:
     if stored["format_version"] > _FORMAT_VERSION:
         raise NclError(f"This Doc holds links of format {stored['format_version']}; upgrade spacy-ncl to read them.")
     values: dict[str, Any] = {
-        name: tuple(value) if isinstance(value, list) else value for name, value in stored.items() if name in _FIELDS
+        name: tuple(value) if isinstance(value := stored[name], list) else value for name in _FIELDS if name in stored
     }
-    values["candidates"] = tuple(Candidate(*candidate) for candidate in stored["candidates"])
+    values["candidates"] = partial(_as_candidates, values["candidates"])
     values["triggers"] = shift_triggers(stored.get("triggers", ()), start)
     return Link(**values)
+
+
+def _as_candidates(rows: Iterable[Sequence[Any]]) -> tuple[Candidate, ...]:
+    return tuple(Candidate(*row) for row in rows)

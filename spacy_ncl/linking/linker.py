@@ -99,7 +99,8 @@ class Linker:
         self.review_below = CONFIDENT if settings.review_below is None else settings.review_below
         self._log_prior = settings.prior.log_weights(source) if settings.prior else None
         self.rules = settings.rules or built_in()
-        self._cache = LinkCache(settings.cache_size)
+        # With the default settings, what `ncl_mentions` has linked is not linked again by `ncl_linker`.
+        self._cache = bundle.stage(_shared_cache) if settings == Settings() else LinkCache(settings.cache_size)
         self._results = Results(bundle, self.rewriter, self._filter, settings.k, self.threshold, self.review_below)
 
     def link(self, mentions: Iterable[str | Mention]) -> Iterator[Link]:
@@ -243,6 +244,10 @@ class Linker:
                 link if code is None or query == "too_long" else results.typed(code, link, patient, self.rules)
             )
         return links
+
+
+def _shared_cache(bundle: Bundle) -> LinkCache:
+    return LinkCache(Settings.cache_size)
 
 
 def _rule_out_conflicts(answers: np.ndarray, probabilities: np.ndarray, proposed: np.ndarray) -> np.ndarray:

@@ -44,7 +44,7 @@ class Text(NamedTuple):
 
 class Finder:
     def __init__(self, bundle: Bundle) -> None:
-        self._linker = Linker(bundle, Settings(k=1))
+        self._linker = Linker(bundle, Settings())
         self._seeds = Seeds(bundle, self._linker.rewriter)
         self._known, self._normalise = bundle.stage(KnownTerms), bundle.vocabulary.normalise
 

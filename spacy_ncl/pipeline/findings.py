@@ -24,8 +24,8 @@ class Finding(NamedTuple):
 
 def write_finding(span: Span, finding: Finding) -> None:
     words, assertion, history, section, triggers = finding
-    from_span = list(map(tuple, shift_triggers(triggers, -span.start_char)))
-    span.doc.user_data[span_key(span, _NAME)] = [_FORMAT_VERSION, words, assertion, int(history), section, from_span]
+    from_span = tuple(map(tuple, shift_triggers(triggers, -span.start_char)))
+    span.doc.user_data[span_key(span, _NAME)] = (_FORMAT_VERSION, words, assertion, int(history), section, from_span)
 
 
 def read_finding(span: Span) -> Finding | None:

@@ -177,7 +177,7 @@ def split_tokens(doc: Doc, offsets: Sequence[int]) -> None:
     """Leaves a Doc alone if it has a parse or span groups, which a split would put out of step."""
     if not offsets or doc.has_annotation("DEP") or any(doc.spans.values()):
         return
-    starts = [token.idx for token in doc]
+    starts = doc.to_array("IDX").tolist()
     cuts = defaultdict(set)
     for offset in offsets:
         token = doc[bisect_right(starts, offset) - 1]
