@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 from .errors import NclError
@@ -114,7 +113,10 @@ def _set_state(link: Link, state: list[Any]) -> None:
 
 
 def _read_candidates(link: Link) -> tuple[Candidate, ...]:
-    """The linker gives a function in their place, as they take longer to build than all the rest, and few are read."""
+    """The linker gives a function in their place, as they take longer to build than all the rest, and few are read.
+
+    Called with `tuple`, the function gives plain tuples.
+    """
     candidates = _CANDIDATES.__get__(link)
     if callable(candidates):
         _CANDIDATES.__set__(link, candidates := candidates())
@@ -126,8 +128,16 @@ Link.candidates = property(_read_candidates, _CANDIDATES.__set__)  # type: ignor
 # Set here, as Python 3.10's dataclass would replace a method of this name.
 Link.__setstate__ = _set_state  # type: ignore[attr-defined]
 _FIELDS = [field.name for field in fields(Link)]
-_VALUES = attrgetter(*_FIELDS)
+_SLOTS = {name: vars(Link)[name] for name in _FIELDS} | {"candidates": _CANDIDATES}
 _RECORDS = ("candidates", "triggers")
+
+
+def changed(link: Link, **changes: Any) -> Link:
+    """Like `dataclasses.replace`, but leaves candidates that are not built yet as they are."""
+    copy = object.__new__(Link)
+    for name, slot in _SLOTS.items():
+        slot.__set__(copy, changes[name] if name in changes else slot.__get__(link))
+    return copy
 
 
 def _builtins(link: Link) -> dict[str, Any]:
@@ -141,8 +151,9 @@ def to_stored(link: Link, start: int = 0) -> dict[str, Any]:
     Triggers are counted from the span's `start`, so that they stay right when Docs are joined.
     """
     # Tuples, which the garbage collector soon stops visiting, as it never does lists.
-    stored = dict(zip(_FIELDS, _VALUES(link), strict=True))
-    stored["candidates"] = tuple(map(tuple, link.candidates))
+    stored = {name: slot.__get__(link) for name, slot in _SLOTS.items()}
+    candidates = stored["candidates"]
+    stored["candidates"] = candidates(tuple) if callable(candidates) else tuple(map(tuple, candidates))
     stored["triggers"] = tuple(map(tuple, shift_triggers(link.triggers, -start)))
     stored["format_version"] = _FORMAT_VERSION
     return stored
@@ -159,5 +170,5 @@ def from_stored(stored: dict[str, Any], start: int = 0) -> Link:
     return Link(**values)
 
 
-def _as_candidates(rows: Iterable[Sequence[Any]]) -> tuple[Candidate, ...]:
-    return tuple(Candidate(*row) for row in rows)
+def _as_candidates(rows: Iterable[Sequence[Any]], kind: type = Candidate) -> tuple[Any, ...]:
+    return tuple(tuple.__new__(kind, row) for row in rows)

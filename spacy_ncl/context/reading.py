@@ -17,9 +17,11 @@ Place = tuple[int, int]
 _LISTING = BY_PROBLEM | DIAGNOSES | {"problem_list", "past_medical_history", "past_surgical_history", "medications"}
 _DIAGNOSING = DIAGNOSES | {"assessment", "impression", "problem_list", "past_medical_history"}
 _STOP = re.compile(
-    r"(?:[.!]+|(?<=[\w)])\?+)[\"')\]]?(?= |$)|(?<=[\w)%]{2})[.!](?=[^\W\d_]{2}|[AI] )|(?<=\d)\.(?=[^\W\d_]{2})"
+    r"(?=[.!?])(?:(?:[.!]+|(?<=[\w)])\?+)[\"')\]]?(?= |$)"
+    r"|(?<=[\w)%]{2})[.!](?=[^\W\d_]{2}|[AI] )|(?<=\d)\.(?=[^\W\d_]{2}))"
 )
 _WORD = re.compile(r"[^\W_]+")
+_NOT_IN_WORD = re.compile(r"[^\w.]")
 _PADDING = " \n,*"
 _LONGEST_NAME = 14
 _LONGEST_LEAD_IN = 200
@@ -198,7 +200,7 @@ def _split(flat: str, start: int, end: int, rules: Rules) -> Iterator[Place]:
 
 def _ends_sentence(flat: str, stop: re.Match[str], rules: Rules) -> bool:
     words = rules.words
-    before = re.split(r"[^\w.]", flat[max(0, stop.start() - 12) : stop.start()])[-1].lower()
+    before = _NOT_IN_WORD.split(flat[max(0, stop.start() - 12) : stop.start()])[-1].lower()
     following = _WORD.search(flat, stop.end(), stop.end() + 24)
     after = following[0].lower() if following else ""
     if stop[0][0] == "?":

@@ -29,11 +29,11 @@ class KnownTerms:
     def terms(self, tokens: Iterable[str]) -> list[int]:
         """Stop words are left out. An unknown word is -1, which no alias holds."""
         ids = self._vocabulary.encode(list(tokens))
-        terms = self._vocabulary.terms[ids].tolist()
-        return [term for each, term in zip(ids, terms, strict=True) if term >= 0 or each < 0]
+        terms = self._vocabulary.terms.item
+        return [term for each in ids if (term := terms(each)) >= 0 or each < 0]
 
     def key(self, term: int) -> int:
-        return int(self._numbers[term]) if term >= 0 else 1
+        return self._numbers.item(term) if term >= 0 else 1
 
     def known(self, keys: Iterable[int]) -> list[bool]:
         wanted = np.array([key & _MASK for key in keys], np.uint64)

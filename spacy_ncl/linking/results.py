@@ -11,7 +11,7 @@ from ..candidates.protocol import EMPTY
 from ..context.assertion import assertion_of_title
 from ..context.rules import Rules
 from ..context.stated import read_string
-from ..link import PRESENT, Candidate, Link, Trigger
+from ..link import PRESENT, Candidate, Link, Trigger, changed
 from ..mention import Mention
 from ..model.bundle import Bundle, ReleaseView
 from ..ontology.code_filter import CodeFilter
@@ -23,8 +23,6 @@ from ..text.rewrite import Rewriter
 
 _DIGITS = 3
 _CELL = np.dtype([("answer", np.int64), ("confidence", np.float64), ("loss", np.float64)])
-# A Candidate from a tuple, in a third of the time that its constructor takes.
-_candidate = partial(tuple.__new__, Candidate)
 
 
 class Ranked(NamedTuple):
@@ -51,17 +49,19 @@ class _Candidates:
     def __init__(self, coder: Coder) -> None:
         self._spell = coder.spell
         # Most candidates have no confidence to speak of, so all Links can share one object for each such code.
-        self._unlikely: dict[int, Candidate] = {}
+        self._unlikely: dict[type, dict[int, Any]] = {Candidate: {}, tuple: {}}
 
-    def __call__(self, cells: bytes) -> tuple[Candidate, ...]:
-        candidates = []
+    def __call__(self, cells: bytes, kind: type = Candidate) -> tuple[Any, ...]:
+        """As Candidates, or as plain tuples for a Doc."""
+        # A Candidate from a tuple takes a third of the time that its constructor does.
+        candidates, unlikely, make = [], self._unlikely[kind], tuple.__new__
         for answer, confidence, loss in struct.iter_unpack("qdd", cells):
-            candidate = self._unlikely.get(answer)
+            candidate = unlikely.get(answer)
             if candidate is None:
-                candidate = self._unlikely[answer] = _candidate((*self._spell(answer), 0.0, None))
+                candidate = unlikely[answer] = make(kind, (*self._spell(answer), 0.0, None))
             has_loss = loss == loss
             if confidence or has_loss:
-                candidate = _candidate((candidate.code, candidate.description, confidence, loss if has_loss else None))
+                candidate = make(kind, (candidate[0], candidate[1], confidence, loss if has_loss else None))
             candidates.append(candidate)
         return tuple(candidates)
 
@@ -100,8 +100,8 @@ class Results:
             confidence, candidates = 0.0, tuple(each._replace(confidence=0.0) for each in candidates())
         if confidence < self._threshold:
             reason = "conflicts_with_patient" if overruled else "low_confidence"
-            candidates = candidates() if callable(candidates) else candidates
-            return self.abstain(text, reason, rewritten, candidates, query.assertion, query.triggers)
+            link = self.abstain(text, reason, rewritten, (), query.assertion, query.triggers)
+            return changed(link, confidence=confidence, candidates=candidates)
         details = self._coder.details(answer, query)
         return Link(
             text=text,

@@ -113,8 +113,8 @@ class Seeds:
                 if form not in _SKIPPED or word.text == "A":
                     is_negated = is_negated and form not in _ENDS_NEGATION
                     if form in SIDES:
-                        sides |= keys_of(form, is_negated)
-                    elif unknown in (keys := keys | keys_of(form, is_negated)):
+                        sides = sides.union(keys_of(form, is_negated))
+                    elif unknown in (keys := keys.union(keys_of(form, is_negated))):
                         break
                     is_negated = is_negated or form in _NEGATORS
                 if keys and (word.lower not in _NEVER_LAST or word.text == "A"):
@@ -131,9 +131,9 @@ class Seeds:
         corrected = self._correct(word)
         return corrected[0] if len(corrected) == 1 and is_slip(word, corrected[0]) else word
 
-    def _keys_of(self, word: str, is_negated: bool) -> frozenset[int]:
+    def _keys_of(self, word: str, is_negated: bool) -> tuple[int, ...]:
         tokens = (NEGATED + token if is_negated else token for token in self._normalise(word))
-        return frozenset(map(self._known.key, self._known.terms(tokens)))
+        return tuple(map(self._known.key, self._known.terms(tokens)))
 
 
 def _reaches(words: Sequence[Word], free: Sequence[bool], forms: list[str]) -> Iterator[tuple[int, int]]:

@@ -10,7 +10,7 @@ from spacy.tokens import Span
 from ..context.assertion import assess, highest_priority
 from ..context.reading import Place, Reading
 from ..context.stated import read_string
-from ..link import HISTORICAL, PRESENT, Link, shift_triggers
+from ..link import HISTORICAL, PRESENT, Link, changed, shift_triggers
 from ..linking.linker import MAX_CHARACTERS, Linker
 from ..mentions.finder import keeps_confidence, says_both
 from ..mentions.surroundings import Surroundings, with_history
@@ -118,4 +118,4 @@ def _in_context(span: Span, finding: Finding, link: Link) -> Link:
     if assertion != finding.assertion:
         stated = read_string(text, reading_of(span.doc).rules) if link.triggers else None
         triggers = shift_triggers(stated.assessment.triggers, span.start_char) if stated else ()
-    return replace(link, text=text, assertion=assertion, section=finding.section, triggers=triggers)
+    return changed(link, text=text, assertion=assertion, section=finding.section, triggers=triggers)

@@ -1,0 +1,47 @@
+"""What is done to read notes quickly changes no result."""
+
+import json
+from pathlib import Path
+
+import pytest
+import spacy
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spacy_ncl.linking.known_terms import KnownTerms
+from spacy_ncl.linking.linker import Linker
+from spacy_ncl.mentions import finder
+
+
+@pytest.fixture(scope="module")
+def notes():
+    lines = (Path(__file__).parents[2] / "assets/encounters/train.jsonl").read_bytes().splitlines()
+    return [json.loads(line)["text"] for line in lines[::8]]
+
+
+def links_of(notes, **config):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("ncl_mentions")
+    nlp.add_pipe("ncl_linker", config=config)
+    return [(ent.start_char, ent._.ncl) for doc in nlp.pipe(notes) for ent in doc.ents]
+
+
+def test_linking_every_rival_with_no_shared_cache_gives_the_same_links(notes, monkeypatch):
+    quick = links_of(notes)
+    monkeypatch.setattr(finder, "_is_settled", lambda rivals, section: False)
+    assert len(quick) > 300 and links_of(notes, cache_size=0) == quick
+
+
+def test_a_wording_is_linked_once_for_both_components(monkeypatch):
+    linked, link_batch = [], Linker._link_batch
+    monkeypatch.setattr(Linker, "_link_batch", lambda self, batch: linked.extend(batch) or link_batch(self, batch))
+    ((_, link),) = links_of(["She has mild persistenT asthmA."])
+    assert link.code == "J45.30" and linked == ["mild persistenT asthmA"]
+
+
+@given(st.integers(0, 10_000), st.integers(-1, 1), st.integers(0, 3))
+def test_one_key_is_looked_up_as_many_are(linker, at, offset, overflow):
+    known = linker._slot.bundle.stage(KnownTerms)
+    key = int(known._keys[-at]) + offset + (overflow << 64)
+    assert known.has_key(key) == known.known([key])[0] == (offset == 0)
+    assert offset or known.may_have_key(key)
