@@ -17,7 +17,7 @@ def scispacy_python(data: Path, work: Path) -> str:
     folder = work / "benchmark"
     python, done = str(folder / "venv/bin/python"), folder / "indexed"
     if not done.exists():
-        _write_concepts(data, work, folder / "concepts.jsonl")
+        write_concepts(data, work, folder / "concepts.jsonl")
         _run(sys.executable, "-m", "venv", folder / "venv")
         _run(python, "-m", "pip", "install", "--quiet", "scispacy==0.6.2")
         _run(python, *_LINKER, "build", folder)
@@ -33,7 +33,7 @@ def scispacy_candidates(texts: list[str], data: Path, work: Path) -> list[list[s
     )
 
 
-def _write_concepts(data: Path, work: Path, target: Path) -> None:
+def write_concepts(data: Path, work: Path, target: Path) -> None:
     """Every billable code, with the aliases that the bundled model searches."""
     _run(sys.executable, "-m", "spacy_ncl.training", "fetch", work, "assets/sources.json", data)
     _run(sys.executable, "-m", "spacy_ncl.training", "collect", work, "assets")

@@ -1,0 +1,106 @@
+"""Times whole notes to encounter codes, beside the first release's mentions alone and medspaCy's.
+
+    python -m benchmarks.notes DATA --release PYTHON [--medspacy PYTHON]
+
+Each measurement is a new process. The tables are also written to benchmark/notes.md in the work folder.
+"""
+
+import argparse
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from time import monotonic
+
+from .environments import CLONE, light_python, machine
+from .run import table
+from .scispacy_setup import write_concepts
+
+NAMES = {"ncl": "Encounter codes", "release": "5150129, mentions alone", "medspacy": "medspaCy, mentions alone"}
+
+
+def write_notes(data: Path, folder: Path) -> dict[str, list[str]]:
+    files = {"dictated": CLONE / "assets/encounters/train.jsonl", "open": data / "notes/open_notes.jsonl"}
+    if not files["open"].is_file():
+        sys.exit(f"The benchmark needs {files['open']}.")
+    sets = {name: [json.loads(line)["text"] for line in path.read_bytes().splitlines()] for name, path in files.items()}
+    (folder / "notes.json").write_text(json.dumps(sets))
+    return sets
+
+
+def measure(task: str, system: str, python: str, folder: Path) -> dict[str, float]:
+    print(f"Measuring {task} of {system}", file=sys.stderr, flush=True)
+    command, start = [python, "-m", "benchmarks.notes_measure", task, system, str(folder)], monotonic()
+    # Outside the clone, so that the installed package is the one that runs.
+    result = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, cwd=folder).stdout)
+    return result if task == "long" else result | {"seconds": monotonic() - start}
+
+
+def comparison(sets: dict[str, list[str]], rounds: dict[str, list[dict[str, float]]]) -> str:
+    """Medians, each with the range of its rounds, and for the others our figure as a multiple of theirs."""
+    figures = [("Whole process, seconds", "seconds", ".1f"), ("Peak memory, MB", "megabytes", ".0f")]
+    for name, notes in sets.items():
+        words = statistics.mean(len(note.split()) for note in notes)
+        figures.append((f"Notes a second after loading: {len(notes):,} {name}, of {words:.0f} words", name, ",.0f"))
+    rows = []
+    for label, name, form in figures:
+        ours, row = statistics.median(each[name] for each in rounds["ncl"]), [label]
+        for system, results in rounds.items():
+            values = [each[name] for each in results]
+            spread = f" ({min(values):{form}} to {max(values):{form}})" if len(values) > 1 else ""
+            ratio = "" if system == "ncl" else f"; ours {ours / statistics.median(values):.2f}x"
+            row.append(f"{statistics.median(values):{form}}{spread}{ratio}")
+        rows.append(row)
+    return table(["First pass", *map(NAMES.__getitem__, rounds)], rows)
+
+
+def growth(whole: dict[str, float], python: str, folder: Path) -> Iterator[str]:
+    runs = [measure("tenth", "ncl", python, folder), whole]
+    rows = [[f"{each['notes']:,}", f"{each['seconds']:.1f}", f"{each['megabytes']:.0f}"] for each in runs]
+    yield table(["Notes", "Whole process, seconds", "Peak memory, MB"], rows)
+    rows = [[words, f"{seconds:.2f}"] for words, seconds in measure("long", "ncl", python, folder).items()]
+    yield table(["Words in one note", "Seconds, in a second pass"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="the data folder, with notes/open_notes.jsonl")
+    parser.add_argument("--release", required=True, help="a Python that has commit 5150129 installed")
+    parser.add_argument("--medspacy", help="a Python that has medspaCy installed; it gets one round")
+    parser.add_argument("--python", help="a Python that has this clone installed (default: a new light install)")
+    parser.add_argument("--rounds", type=int, default=3, help="how many times the others are run, in turns")
+    parser.add_argument("--work", type=Path, default=Path("work"), help="the workflow's work folder")
+    arguments = parser.parse_args()
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    work = arguments.work.absolute()
+    folder = work / "benchmark"
+    shutil.copytree(Path(__file__).parent, folder / "benchmarks", dirs_exist_ok=True)
+    sets, parts = write_notes(arguments.data, folder), [machine()]
+    pythons = {"ncl": _find(arguments.python or light_python(folder)), "release": _find(arguments.release)}
+    peer = arguments.medspacy and _find(arguments.medspacy)
+
+    rounds: dict[str, list[dict[str, float]]] = {system: [] for system in pythons}
+    for _ in range(arguments.rounds):
+        for system, python in pythons.items():
+            rounds[system].append(measure("all", system, python, folder))
+    if peer:
+        if not (folder / "concepts.jsonl").exists():
+            write_concepts(arguments.data, work, folder / "concepts.jsonl")
+        rounds["medspacy"] = [measure("all", "medspacy", peer, folder)]
+    parts += [comparison(sets, rounds), *growth(rounds["ncl"][-1], pythons["ncl"], folder)]
+    text = "\n\n".join(parts) + "\n"
+    (folder / "notes.md").write_text(text)
+    print(text, end="")
+
+
+def _find(python: str) -> str:
+    """Absolute, as it is run from another folder."""
+    return str(Path(shutil.which(python) or sys.exit(f"There is no Python at {python}.")).absolute())
+
+
+if __name__ == "__main__":
+    main()
