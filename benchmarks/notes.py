@@ -15,6 +15,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from time import monotonic
 
+import srsly
+
 from .environments import CLONE, light_python, machine
 from .run import table
 from .scispacy_setup import write_concepts
@@ -23,10 +25,11 @@ NAMES = {"ncl": "Encounter codes", "release": "5150129, mentions alone", "medspa
 
 
 def write_notes(data: Path, folder: Path) -> dict[str, list[str]]:
-    files = {"dictated": CLONE / "assets/encounters/train.jsonl", "open": data / "notes/open_notes.jsonl"}
+    files = {"model-written": CLONE / "assets/encounters/train.jsonl", "open": data / "notes/open_notes.jsonl"}
     if not files["open"].is_file():
         sys.exit(f"The benchmark needs {files['open']}.")
-    sets = {name: [json.loads(line)["text"] for line in path.read_bytes().splitlines()] for name, path in files.items()}
+    # A labelled note without a text is one of the open notes.
+    sets = {name: [note["text"] for note in srsly.read_jsonl(path) if "text" in note] for name, path in files.items()}
     (folder / "notes.json").write_text(json.dumps(sets))
     return sets
 

@@ -13,7 +13,7 @@ from spacy.tokens import Doc
 from .measure import peak_megabytes
 
 _FIRST_NOTE = "ASSESSMENT: Hypertension. No chest pain."
-# The long notes are this many of the dictated ones, end to end.
+# The long notes are this many of the model-written ones, end to end.
 _JOINED = (20, 200)
 
 
@@ -58,7 +58,7 @@ def main(task: str, system: str, folder: Path) -> dict[str, float]:
         return perf_counter() - start
 
     if task == "long":
-        notes = ["\n\n".join(sets["dictated"][:count]) for count in _JOINED]
+        notes = ["\n\n".join(sets["model-written"][:count]) for count in _JOINED]
         # Not counted: else the longer note would gain from the wordings that it repeats.
         seconds(notes)
         return {f"{len(note.split()):,}": seconds([note]) for note in notes}

@@ -16,7 +16,7 @@ from spacy_ncl.mentions import finder
 @pytest.fixture(scope="module")
 def notes():
     lines = (Path(__file__).parents[2] / "assets/encounters/train.jsonl").read_bytes().splitlines()
-    return [json.loads(line)["text"] for line in lines[::8]]
+    return [note["text"] for note in map(json.loads, lines[::8]) if "text" in note]
 
 
 def links_of(notes, **config):
