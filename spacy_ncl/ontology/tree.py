@@ -23,7 +23,8 @@ _START_OF_CODE = re.compile(r"([A-Z]?\d[\dA-Z.]*)[-*%]?", re.IGNORECASE)
 class Note(NamedTuple):
     """An instruction of the code set, such as `excludes1`, `code_first` or `use_additional_code`.
 
-    kind (str): "excludes1", "excludes2", "code_first", "use_additional_code" or "code_also".
+    kind (str): "excludes1", "excludes2", "code_first", "use_additional_code", "code_also", "includes" or
+        "inclusion_term".
     text (str): The instruction as the code set prints it.
     """
 

@@ -22,7 +22,7 @@ def test_rows_come_back_as_typed_with_their_codes(tmp_path):
     assert float(first.pop("ncl_confidence")) > 0.9
     assert first == {
         **{"mrn": "007", " DX ": " ckd 5 ", "ncl_code": "N18.5", "ncl_description": "Chronic kidney disease, stage 5"},
-        **{"ncl_assertion": "present", "ncl_system": "icd10cm", "ncl_release": "2026-04"},
+        **{"ncl_assertion": "present", "ncl_system": "icd10cm", "ncl_release": "2027"},
         **{"ncl_needs_review": "false"},
         **{"ncl_reason": "", "ncl_additional": "", "ncl_defaulted": ""},
     }

@@ -21,7 +21,7 @@ def test_link_prints_a_table():
     assert lines[1].split()[:3] == ["ckd", "5", "N18.5"]
     assert "side not stated; encounter not stated" in lines[2]
     assert "NIL" in lines[3] and "\x1b" not in lines[3]
-    assert "2026-04" in lines[-1]
+    assert "2027" in lines[-1]
 
 
 def test_version_names_the_package_and_the_bundled_releases():

@@ -96,7 +96,7 @@ def test_every_candidate_is_billable_and_confidences_are_a_distribution(linker):
 
 def test_the_ontology_is_whole(linker):
     ontology = linker.ontology
-    assert sum(ontology[code].billable for code in ontology) == 74_719
+    assert sum(ontology[code].billable for code in ontology) == 74_879
     assert ontology["t07xxxa"].ancestors == ("T07", "T07-T07", "S00-T88")
     assert "S06.1X7A" in ontology and "S06.1X7D" not in ontology
     assert ontology.children("N18.3") == ("N18.30", "N18.31", "N18.32")

@@ -41,7 +41,7 @@ def test_entities_get_codes_without_the_network(monkeypatch):
     assert [ent.kb_id_ for ent in doc.ents] == ["N18.5", "J45.909", "NIL"]
     link = doc.ents[0]._.ncl
     assert (link.text, link.description, link.billable) == ("ckd 5", "Chronic kidney disease, stage 5", True)
-    assert (link.ancestors, link.system, link.release) == (("N18", "N17-N19", "N00-N99"), "icd10cm", "2026-04")
+    assert (link.ancestors, link.system, link.release) == (("N18", "N17-N19", "N00-N99"), "icd10cm", "2027")
     assert (doc.ents[2]._.ncl.code, doc.ents[2]._.ncl.reason) == (None, "low_confidence")
     assert doc[0:1]._.ncl is None
     with pytest.raises(dataclasses.FrozenInstanceError):

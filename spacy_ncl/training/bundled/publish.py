@@ -57,7 +57,8 @@ def package_for_notes(pipeline: Path, notes_pipeline: Path, packages: Path, name
     nlp.add_pipe("ncl_encounter")
     nlp.meta["description"] = _NOTES_DESCRIPTION
     shutil.rmtree(notes_pipeline, ignore_errors=True)
-    nlp.to_disk(notes_pipeline)
+    # It uses the installed package's model, and so has nothing to save.
+    nlp.to_disk(notes_pipeline, exclude=["ncl_mentions"])
     shutil.copyfile(pipeline / "README.md", notes_pipeline / "README.md")
     package(notes_pipeline, packages, name=name, version=version, create_sdist=False, create_wheel=True, force=True)
 

@@ -23,7 +23,7 @@ _NEVER_SHORTENED = ("hyper", "hypo", "non", "with", *SIDE_WORDS)
 _SIDES = [["right"], ["left"], ["right"], ["left"], ["bilateral"], ["right", "sided"], ["left", "sided"]]
 _HISTORY_CUES = {
     History.PERSONAL: ["history of", "history of", "history", "personal history of", "prior", "status post"],
-    History.FAMILY: ["family history of", "family history", "mother with"],
+    History.FAMILY: ["family history of", "family history"],
 }
 _SURE_SOURCES = ("title", "inclusion", "lexicon", "labelled")
 _DRAW = 1024
