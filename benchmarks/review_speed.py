@@ -60,6 +60,7 @@ def time_answers(address: str, count: int) -> list[float]:
             page.keyboard.press("1")
             page.wait_for_timeout(_READING_MS)
             page.keyboard.press("Enter")
+            page.wait_for_timeout(_READING_MS)  # Polling at once would take the processor from the page.
             page.wait_for_function(f"() => times.length >= {done}")
         return page.evaluate("times")
 
