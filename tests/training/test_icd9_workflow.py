@@ -4,7 +4,6 @@ import pytest
 import spacy
 import srsly
 from conftest import ROOT, make_project, run_project
-from spacy_ncl.training.bundled.crosswalk import write_crosswalk
 from toy_icd9 import add_toy_icd9, rtf
 
 from spacy_ncl import NclError
@@ -12,6 +11,7 @@ from spacy_ncl.arrays import arrays_from_bytes
 from spacy_ncl.ontology.crosswalk import Crosswalk
 from spacy_ncl.training.bundled.collect_icd9 import collect_icd9
 from spacy_ncl.training.bundled.fetch import _read_manifest, fetch_sources
+from spacy_ncl.training.bundled.tables import write_crosswalk
 from spacy_ncl.training.sources.archive import Member
 from spacy_ncl.training.sources.cdc import read_found
 from spacy_ncl.training.sources.icd9 import read_icd9_tree
