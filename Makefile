@@ -4,7 +4,7 @@ WORK ?= work
 PAGE ?=
 BIN := .venv/bin
 
-.PHONY: demo test test-wheel test-spark test-medspacy lint benchmark benchmark-quick
+.PHONY: demo test test-wheel test-spark test-medspacy lint benchmark benchmark-quick benchmark-notes
 
 .venv/.light: setup.cfg
 	$(PYTHON) -m venv .venv
@@ -49,6 +49,10 @@ benchmark: .venv/.installed
 
 benchmark-quick: .venv/.installed
 	$(BIN)/python -m benchmarks.run "$(DATA)" --work "$(WORK)" --quick $(if $(PAGE),--page "$(PAGE)")
+
+benchmark-notes: .venv/.installed
+	$(BIN)/python -m benchmarks.notes "$(DATA)" --work "$(WORK)" --release "$(RELEASE)" \
+		$(if $(MEDSPACY),--medspacy "$(MEDSPACY)")
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

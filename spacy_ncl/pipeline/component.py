@@ -31,6 +31,7 @@ from ..ontology.releases import by_release
 from ..ontology.tree import Ontology
 from ..ranking.prior import CountPrior
 from . import checks, extension, registered  # noqa: F401  (`registered` fills spaCy's registries)
+from .collector import collector_paused
 from .context import link_spans
 from .flags import Assessors
 from .occurrences import occurrences
@@ -245,7 +246,8 @@ class NclLinker(TrainablePipe):
         """
         for docs in minibatch(stream, size=batch_size):
             try:
-                self.set_annotations(docs, self.predict(docs))
+                with collector_paused():
+                    self.set_annotations(docs, self.predict(docs))
             except Exception as error:
                 self.get_error_handler()(self.name, self, docs, error)
             else:

@@ -22,6 +22,7 @@ from ..mentions.abbreviations import Abbreviations
 from ..mentions.finder import Finder, Text
 from ..mentions.proposals import Wording
 from ..model.bundle import BUNDLED, META, Bundle, locate
+from .collector import collector_paused
 from .findings import Finding, read_finding, write_finding
 from .reading import read_doc
 
@@ -129,6 +130,7 @@ class NclMentions(Pipe):
                 self._own_bundle = Bundle.read(folder)
             return self._own_bundle
 
+    @collector_paused()
     def _annotate(self, docs: Sequence[Doc]) -> None:
         with self._lock:
             if self._finder is None:

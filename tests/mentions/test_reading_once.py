@@ -1,5 +1,6 @@
 """What is done to read notes quickly changes no result."""
 
+import gc
 import json
 from pathlib import Path
 
@@ -45,3 +46,16 @@ def test_one_key_is_looked_up_as_many_are(linker, at, offset, overflow):
     key = int(known._keys[-at]) + offset + (overflow << 64)
     assert known.has_key(key) == known.known([key])[0] == (offset == 0)
     assert offset or known.may_have_key(key)
+
+
+@pytest.mark.parametrize("is_enabled", [True, False])
+def test_the_garbage_collector_is_left_as_it_was(is_enabled, monkeypatch):
+    (gc.enable if is_enabled else gc.disable)()
+    try:
+        assert links_of(["Has asthma."]) and gc.isenabled() is is_enabled
+        monkeypatch.setattr(finder.Finder, "find", lambda self, texts: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            links_of(["Has asthma."])
+        assert gc.isenabled() is is_enabled
+    finally:
+        gc.enable()
