@@ -2,6 +2,8 @@ PYTHON ?= python3
 DATA ?= data
 WORK ?= work
 PAGE ?=
+RELEASE ?=
+MEDSPACY ?=
 BIN := .venv/bin
 
 .PHONY: demo test test-wheel test-spark test-medspacy lint benchmark benchmark-quick benchmark-notes
