@@ -168,7 +168,7 @@ commands:
   - name: evaluate
     help: Measure the model on the test files, and write its card
     script:
-      - python -m spacy_ncl.training evaluate "${vars.work}" "${vars.assets}"
+      - python -m spacy_ncl.training evaluate "${vars.work}" --assets "${vars.assets}"
     deps:
       - ${vars.work}/sources/found.json
       - ${vars.work}/model

@@ -116,11 +116,14 @@ def ranker(work: Path, assets: Path, seed: int = 0) -> None:
 
 
 @app.command()
-def evaluate(work: Path, assets: Path) -> None:
+def evaluate(work: Path, assets: Path | None = None) -> None:
+    """With `assets`, the project's own test sets are measured too."""
     from .bundled.assets import Assets
     from .bundled.publish import publish
 
-    test = _found_files(work, "test") + Assets(assets, Bundle.read(work / "model").ontology).wording_files("test")
+    test = _found_files(work, "test")
+    if assets is not None:
+        test += Assets(assets, Bundle.read(work / "model").ontology).wording_files("test")
     publish(work / "model", work / "trained/model-last", test, work / "corpus", work / "pipeline", work / "report")
 
 
