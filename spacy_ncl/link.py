@@ -12,6 +12,8 @@ NIL = "NIL"
 CONFIDENT = 0.9
 # Under this key of its `user_data`, a Doc may name the release in which it is to be coded.
 RELEASE_KEY = "ncl_release"
+# And the patient's age and sex, where they are known from outside the note.
+PATIENT_KEY = "ncl_patient"
 _FORMAT_VERSION = 2
 # Assertions, the highest priority first.
 NEGATED, FAMILY, HYPOTHETICAL, UNCERTAIN, HISTORICAL, PRESENT = ASSERTIONS = (

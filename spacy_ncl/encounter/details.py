@@ -134,7 +134,11 @@ def _choose_fullest(claim: Claim, problem: Problem) -> None:
     stated = claim.stems_in(*statement, without=_of_others(claim, problem, statement))
     linked = frozenset().union(*map(claim.titles.meanings, WORD.findall(problem.words.lower())))
     nearby: dict[str, Place] = {}
-    for place in () if claim.is_in("symptom", code) else places_about(claim, problem):
+    for place in (
+        ()
+        if claim.is_in("symptom", code) or claim.is_in("secondary_malignancy", code)
+        else places_about(claim, problem)
+    ):
         nearby = dict.fromkeys(claim.stems_in(*place, without=_of_others(claim, problem, place)), place) | nearby
     found = claim.titles.fullest(code, stated | linked & details_of(claim.title(code)), nearby.keys())
     # The linker has weighed the problem's own words already.

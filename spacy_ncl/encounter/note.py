@@ -66,8 +66,15 @@ class CodedSpan:
 
 
 class Note:
-    def __init__(self, reading: Reading, spans: Sequence[CodedSpan], setting: str | None) -> None:
-        """A `setting` of None is guessed."""
+    def __init__(
+        self,
+        reading: Reading,
+        spans: Sequence[CodedSpan],
+        setting: str | None,
+        age: float | None = None,
+        sex: str | None = None,
+    ) -> None:
+        """What is None is guessed from the text."""
         self.reading, self.text, self.sentences = reading, reading.text, reading.sentences
         self.spans = sorted(spans, key=lambda span: span.start)
         self._span_starts = [span.start for span in self.spans]
@@ -78,6 +85,7 @@ class Note:
         self._hits = find_phrases(self._words)
         # A title may be a heading, and so no sentence.
         self._title = find_phrases([list(WORD.finditer(self.text, 0, _TITLE))])
+        self.age, self.sex = self._stated_age() if age is None else age, sex or self._stated_sex()
         self._affirmed: dict[str, set[Place]] = {}
         self.section_kinds = {section.kind for section in reading.sections}
         self.kind = self._guess_kind()
@@ -187,16 +195,14 @@ class Note:
         """The first sentence of the history."""
         return next((at for at, each in enumerate(self.sentences) if each.section == "history_of_present_illness"), -1)
 
-    @cached_property
-    def age(self) -> float | None:
+    def _stated_age(self) -> float | None:
         for match in _AGE.finditer(self.text):
             if self.section_at(match.start()) not in ("family_history", "social_history", "family_and_social_history"):
                 age = int(match[1]) / _IN_YEARS[(match[2] or "").lower()[:1]]
                 return age if age <= OLDEST else None
         return None
 
-    @cached_property
-    def sex(self) -> str | None:
+    def _stated_sex(self) -> str | None:
         male, female = len(self.hits("male")), len(self.hits("female"))
         return "male" if male > 2 * female else "female" if female > 2 * male else None
 

@@ -37,7 +37,11 @@ def places_about(claim: Claim, problem: Problem, *, titles: bool = True) -> list
     heads = stems(word for word in named if stem_of(word) in details_of(title) or len(word) > 5)
     if claim.is_in("neoplasm", problem.code):
         heads |= stems(words("growth"))
-    places = note.around(heads)[:_MOST_PLACES]
+    places = note.around(heads)
+    if claim.is_in("neoplasm", problem.code):
+        # An operation's story names every part that the surgeon passed.
+        places = [place for place in places if note.section_at(place[0]) != "procedure_description"]
+    places = places[:_MOST_PLACES]
     if titles and note.kind in ("operative", "imaging"):
         places += [(each.start, min(each.end, each.start + _TITLE)) for each in note.titles]
     return places

@@ -42,6 +42,7 @@ _EARLIER: dict[str | None, str] = {
 }
 _LONGEST_NAME, _PER_MENTION, _SHORT_LIST = 22, 5, 8
 _OPENERS = ("addressed", "speaker")
+_PART = re.compile(r";\s+([^;]+)")
 _INTRODUCTION = re.compile(r"(?:an? +)?\d{1,3}[ -]*(?:years?|months?|y[/.]?o|[MF])\b", re.I)
 # What follows these is said about a problem, and is no part of its name.
 _COMMENT = re.compile(r"\s[-–—]+\s|--|:|;\s")
@@ -117,6 +118,7 @@ def _statements(note: Note, section: Section, rank: int) -> Iterator[Statement]:
         found.append(
             Statement(start, name_end if is_terse else end, (start, item.end if item else end), is_terse, is_item, rank)
         )
+        found += _after_semicolons(note, found[-1], end) if is_terse and is_item else []
         if item is not None and (note.spans_in(start, name_end) or is_terse and not _is_label(note, item)):
             item_end = max(item_end, item.end)
     # A name without a marker governs the prose that follows it.
@@ -127,6 +129,15 @@ def _statements(note: Note, section: Section, rank: int) -> Iterator[Statement]:
             found[at] = statement._replace(passage=(statement.start, passage_end))
             passage_end = statement.start
     yield from found
+
+
+def _after_semicolons(note: Note, first: Statement, end: int) -> Iterator[Statement]:
+    """The further diagnoses of "Asthma; also eczema"."""
+    for part in _PART.finditer(note.text, first.end, end):
+        start, stop = part.start(1), _name_end(note, *part.span(1))
+        spans = note.spans_in(start, stop)
+        if spans and spans[0].start - start < _PER_MENTION * 3 and _is_terse(note, start, stop, is_marked=False):
+            yield first._replace(start=start, end=stop)
 
 
 def _items(note: Note, section: Section) -> Iterator[Item]:

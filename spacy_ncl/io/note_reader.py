@@ -19,9 +19,9 @@ from .rows import Table, as_text
 from .streams import input_name, is_standard, open_input
 from .table_reader import JSON_SUFFIXES, OLD_OFFICE_START, ZIP_START, open_table
 
-_LONGEST_NOTE = 1_000_000
+LONGEST_NOTE = 1_000_000
 # A line ending counts as one character, and takes eight bytes in UTF-32.
-_LARGEST_FILE = 8 * (_LONGEST_NOTE + 2)
+_LARGEST_FILE = 8 * (LONGEST_NOTE + 2)
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".parquet")
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*\{[\s\0]*"')
 _DOCUMENT_STARTS = (b"%PDF-", ZIP_START, OLD_OFFICE_START)
@@ -41,6 +41,8 @@ class Note(NamedTuple):
     # As it was typed, and the release that is chosen by it.
     date_of_service: str = ""
     release: str | None = None
+    age: float | None = None
+    sex: str | None = None
 
 
 class Fields(NamedTuple):
@@ -87,7 +89,7 @@ def to_note(record: Record, number: int, fields: Fields) -> Note | NclError:
         text = plain_text(record.text, record.place)
     except NclError as error:
         return error
-    if len(text) > _LONGEST_NOTE:
+    if len(text) > LONGEST_NOTE:
         return _too_long(record.place)
     note_id = identifier(record.note_id)
     if fields.note_id and note_id is None:
@@ -105,7 +107,7 @@ def to_note(record: Record, number: int, fields: Fields) -> Note | NclError:
 
 
 def _too_long(place: str) -> NclError:
-    return NclError(f"{place} has over {_LONGEST_NOTE:,} characters; split it into shorter notes.")
+    return NclError(f"{place} has over {LONGEST_NOTE:,} characters; split it into shorter notes.")
 
 
 def identifier(value: Any) -> str | None:

@@ -10,8 +10,9 @@ from spacy.tokens import Span
 from ..context.assertion import assess, highest_priority
 from ..context.reading import Place, Reading
 from ..context.stated import read_string
-from ..link import HISTORICAL, PRESENT, Link, changed, shift_triggers
+from ..link import HISTORICAL, PATIENT_KEY, PRESENT, Link, changed, shift_triggers
 from ..linking.linker import MAX_CHARACTERS, Linker
+from ..mention import Mention
 from ..mentions.finder import keeps_confidence, says_both
 from ..mentions.surroundings import Surroundings, with_history
 from ..text.cues import History
@@ -19,7 +20,7 @@ from .findings import Finding, read_finding
 from .flags import flagged_assertion
 from .reading import reading_of
 
-LinkTexts = Callable[[Iterable[str]], Iterator[Link]]
+LinkTexts = Callable[[Iterable[str | Mention]], Iterator[Link]]
 
 
 class _Asked(NamedTuple):
@@ -44,8 +45,13 @@ def link_spans(spans: Sequence[Span], link: LinkTexts, assessors: Set[str], link
     trials = linker.link([wording for each in asked if len(each.wordings) > 1 for wording in each.wordings])
     wordings = _with_complications([_choose(each.wordings, trials) for each in asked], asked, linker)
     chosen = [(words, each.finding.history) for words, each in zip(wordings, asked, strict=True)]
-    links = link(_with_histories(chosen, linker))
+    links = link(list(map(_with_patient, spans, _with_histories(chosen, linker))))
     return [_in_context(span, each.finding, own) for span, each, own in zip(spans, asked, links, strict=True)]
+
+
+def _with_patient(span: Span, text: str) -> str | Mention:
+    patient = span.doc.user_data.get(PATIENT_KEY)
+    return text if patient is None else Mention(text, *patient)
 
 
 def _read(spans: Sequence[Span], assessors: Set[str], linker: Linker) -> Iterator[_Asked]:

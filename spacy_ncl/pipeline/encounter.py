@@ -15,7 +15,7 @@ from ..encounter.note import SETTINGS, CodedSpan, Note
 from ..encounter.reporting import encounter_of
 from ..encounter.result import Encounter, from_stored, to_stored
 from ..errors import NclError
-from ..link import RELEASE_KEY
+from ..link import PATIENT_KEY, RELEASE_KEY
 from ..ontology.releases import by_release
 from .component import NclLinker
 from .extension import DEFAULT_EXTENSION, read_link
@@ -127,7 +127,8 @@ class NclEncounter(Pipe):
             if link is not None:
                 words = finding and finding.words or reading.text[span.start_char : span.end_char]
                 spans.append(CodedSpan(span.start_char, span.end_char, " ".join(words.split()), link))
-        return Note(reading, spans, None if self._setting == AUTO else self._setting)
+        setting = None if self._setting == AUTO else self._setting
+        return Note(reading, spans, setting, *doc.user_data.get(PATIENT_KEY, ()))
 
     def _find_linker(self) -> NclLinker | None:
         """The linker before this component. Of several, the one that writes `span._.ncl`."""

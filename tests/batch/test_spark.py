@@ -3,9 +3,12 @@
 import os
 import shutil
 import sys
+from datetime import date
 
 import pytest
-from conftest import make_linker
+import spacy
+import srsly
+from conftest import ROOT, make_linker
 
 from spacy_ncl import NclError
 from spacy_ncl.model.bundle import Bundle, locate
@@ -83,3 +86,73 @@ def test_mistakes_are_refused_on_the_driver(spark):
         link_column(frame.withColumnRenamed("id", "NCL_code"), "dx.text")
     with pytest.raises(NclError, match="icd11"):
         link_column(frame, "dx.text", pretrained="icd11")
+
+
+def code_notes(*arguments, **settings):
+    from spacy_ncl.spark import code_notes
+
+    return code_notes(*arguments, **settings)
+
+
+@pytest.fixture(scope="module")
+def docs():
+    nlp = spacy.blank("en")
+    for name in ("ncl_mentions", "ncl_linker", "ncl_encounter"):
+        nlp.add_pipe(name)
+    return list(nlp.pipe(case["text"] for case in srsly.read_jsonl(ROOT / "tests/encounter/cases.jsonl")))
+
+
+def test_two_executors_give_the_local_encounters(spark, docs):
+    coded = code_notes(frame_of(spark, [doc.text for doc in docs]), "dx.text")
+    assert dict(coded.dtypes)["ncl_evidence"] == "array<array<int>>" and "dx.text" not in coded.columns
+    names = ["code", "role", "confidence", "needs_review", "evidence", "rules"]
+    rows = coded.orderBy("id", "ncl_position").collect()
+    assert [(row.id, *(row["ncl_" + name] for name in names)) for row in rows] == [
+        (at, *(each[name] for name in names))
+        for at, doc in enumerate(docs)
+        for each in doc._.ncl_encounter.to_dict()["codes"]
+    ]
+
+
+def test_two_executors_give_the_local_mentions(spark, docs):
+    coded = code_notes(frame_of(spark, [doc.text for doc in docs]), "dx.text", rows="mentions")
+    rows = coded.select("id", "ncl_start", "ncl_text", "ncl_code", "ncl_assertion", "ncl_section").collect()
+    assert sorted(map(tuple, rows)) == [
+        (at, ent.start_char, ent.text, ent._.ncl.code, ent._.ncl.assertion, ent._.ncl.section)
+        for at, doc in enumerate(docs)
+        for ent in doc.ents
+    ]
+
+
+def test_a_note_without_codes_gives_a_row_with_its_reason(spark):
+    texts = [None, " \n", "a " * 500_001, "Thank you.", "Assessment: Asthma."]
+    rows = code_notes(frame_of(spark, texts), "dx.text").orderBy("id").collect()
+    assert [row.ncl_reason for row in rows] == ["null", "empty", "too_long", "nothing_found", None]
+    assert [row.ncl_code for row in rows] == [None] * 4 + ["J45.909"]
+
+
+@pytest.mark.parametrize("rows", ["encounter", "mentions"])
+def test_the_date_age_and_sex_choose_the_code(spark, rows):
+    notes = [
+        ("Assessment: Plantar fasciitis.", date(2026, 5, 1), None, None),
+        ("Assessment: Plantar fasciitis.", date(2026, 11, 1), None, None),
+        ("Assessment: Breast cancer.", None, 60, "M"),
+        ("Assessment: Failure to thrive.", None, 85, "?"),
+    ]
+    frame = spark.createDataFrame(
+        [(at, *each) for at, each in enumerate(notes)], "id int, t string, d date, a int, s string"
+    )
+    coded = code_notes(frame, "t", rows=rows, date_column="d", age_column="a", sex_column="s").orderBy("id").collect()
+    assert [row.ncl_code for row in coded] == ["M72.2", "M67.A09", "C50.929", "R62.7"]
+    assert [row.ncl_release for row in coded[:2]] == ["2026-04", "2027"]
+
+
+def test_mistakes_about_notes_are_refused_on_the_driver(spark):
+    frame = frame_of(spark, ["htn"])
+    for settings, words in [
+        ({"rows": "codes"}, "mentions"),
+        ({"age_column": "age"}, "'age'"),
+        ({"setting": "x"}, "auto"),
+    ]:
+        with pytest.raises(NclError, match=words):
+            code_notes(frame, "dx.text", **settings)

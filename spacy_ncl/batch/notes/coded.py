@@ -9,7 +9,7 @@ from spacy.tokens import Doc
 
 from ...encounter.result import Encounter
 from ...io.note_reader import Note
-from ...link import RELEASE_KEY, Link
+from ...link import PATIENT_KEY, RELEASE_KEY, Link
 
 _BATCH_NOTES = 128
 _BATCH_CHARACTERS = 100_000
@@ -51,6 +51,8 @@ def code_notes(nlp: Language, notes: Iterable[Note]) -> Iterator[CodedNote]:
 def _doc(nlp: Language, note: Note) -> Doc:
     doc = nlp.make_doc(_for_pipeline(note.text))
     doc.user_data[RELEASE_KEY] = note.release
+    if note.age is not None or note.sex:
+        doc.user_data[PATIENT_KEY] = note.age, note.sex
     return doc
 
 

@@ -99,6 +99,14 @@ class MentionReader:
             ) from None
 
 
+def read_or_none(field: str, typed: str) -> Any:
+    """An age or a sex as people type it, or None if it cannot be read."""
+    try:
+        return _READERS[field][0](" ".join(typed.lower().split()))
+    except (LookupError, ValueError):
+        return None
+
+
 def _joined(row: Row, place: int | None, separator: str) -> str:
     cell = None if place is None else row.cells[place]
     return separator.join(map(as_text, cell)) if isinstance(cell, list) else as_text(cell)
