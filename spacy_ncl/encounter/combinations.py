@@ -75,6 +75,9 @@ def _settle_diabetes(claim: Claim) -> None:
             claim.ask_which("The note gives two types of diabetes. Which is right?", [typed, problem], "I.A.19")
         elif typed:
             claim.recode(problem, typed.code[:3] + problem.code[3:], "I.C.4.a.1")
+    for problem in claim.find(codes("E08-E13 !E08-E13/9 !E08-E13/0 !E08-E13/1 !E08-E13/64"))[:1]:
+        for hit in claim.note.hits("poor_control", *claim.near(problem))[:1]:
+            claim.derive(problem.code[:3] + ".65", "I.C.4.a", problem, [hit[:2]])
     complicated = {each.code[:3]: each for each in claim.find(group("complicated"), listed=True)[::-1]}
     for problem in claim.find(codes("E08-E13/9"), listed=True):
         claim.merge(problem, complicated.get(problem.code[:3], problem), "I.C.4.a")

@@ -11,7 +11,7 @@ from .tables import table
 from .titles import details_of, is_vague
 
 # Below the first a code needs review, and below the second it is not reported.
-REVIEW_BELOW, REPORT_FROM = 0.9, 0.0
+REVIEW_BELOW, REPORT_FROM = 0.93, 0.4
 
 
 def confidence_of(claim: Claim, problem: Problem) -> float:
@@ -42,6 +42,10 @@ def features_of(claim: Claim, problem: Problem) -> dict[str, float]:
         loose = claim.stems_in(*near, without=note.spans_in(*near))
         features["unexplained words"] = min(len(loose - details), 4) / 2
         features["unsupported title"] = len(details - stated) / max(len(details), 1)
+    if problem.spans and "later" in problem.marks:
+        first = problem.spans[0]
+        features["one word"] = float(" " not in first.words)
+        features["in brackets"] = float(note.text[first.start - 1] == "(")
     is_common = claim.is_in("lasting", problem.code)
     features["unspecified"] = float(is_vague(title) and not is_common)
     features["other"] = float(title.startswith("Other") or " other " in title)

@@ -83,6 +83,8 @@ def _choose_side(claim: Claim, problem: Problem, sides: "_Sides") -> None:
     found = found or next(filter(None, map(sides.of_site, sites)), [])
     if len(found) != 1:
         found = sides.beside(places_about(claim, problem, titles=False), problem, sites) or found
+    if not found and problem.standing is Standing.STATED:
+        found = sides.beside([problem.statement], problem, sites)
     if len(found) != 1 and note.kind in ("operative", "imaging"):
         # An operation or a test is on one side, whichever part its title names.
         found = sides.within(*((each.start, min(each.end, each.start + _TITLE)) for each in note.titles)) or found

@@ -136,7 +136,8 @@ def _after_semicolons(note: Note, first: Statement, end: int) -> Iterator[Statem
     for part in _PART.finditer(note.text, first.end, end):
         start, stop = part.start(1), _name_end(note, *part.span(1))
         spans = note.spans_in(start, stop)
-        if spans and spans[0].start - start < _PER_MENTION * 3 and _is_terse(note, start, stop, is_marked=False):
+        is_named = spans and (spans[0].start - start < _PER_MENTION * 3 or spans[0].section in DIAGNOSES)
+        if is_named and _is_terse(note, start, stop, is_marked=False):
             yield first._replace(start=start, end=stop)
 
 

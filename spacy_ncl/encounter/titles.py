@@ -45,6 +45,10 @@ def is_vague(title: str) -> bool:
     return bool(_VAGUE.search(title))
 
 
+def _is_bilateral(title: str) -> bool:
+    return "bilateral" in title.lower()
+
+
 @cache
 def _implied() -> dict[str, list[str]]:
     implied: dict[str, list[str]] = {}
@@ -73,7 +77,13 @@ class Titles:
         fitting = []
         for other, details, either, complication in self._category(code[:3]):
             gained = details & supported - own
-            if gained and kept <= details and complication - own <= stated:
+            is_same_side = _is_bilateral(self._ontology._titles[other]) == _is_bilateral(self._ontology._titles[row])
+            if (
+                gained
+                and kept <= details
+                and complication - own <= stated
+                and (is_same_side or self._families.sided[self._families.of_row[other]])
+            ):
                 assumed = details - own - gained - defaults
                 if all(either.get(stem) in supported for stem in assumed):
                     fitting.append(((len(gained), -len(details - defaults)), gained, other))
@@ -99,7 +109,7 @@ class Titles:
             # Some bilateral codes stand apart from their sides, as M17.0 does.
             own = details_of(self._ontology._titles[self._form(row, Side.RIGHT)]) - stems(["unilateral"])
             for other in self._category(code[:3]):
-                if other.details == own and "ilateral" in self._ontology._titles[other.row].replace("Unilateral", ""):
+                if other.details == own and _is_bilateral(self._ontology._titles[other.row]):
                     return [self._spell(other.row, code)]
         sides = (Side.RIGHT, Side.LEFT) if self._form(row, side) == MISSING else (side,)
         return [self._spell(form, code) for each in sides if (form := self._form(row, each)) != MISSING]

@@ -105,6 +105,9 @@ def _says_more(claim: Claim, whole: Link, part: Link, stated: frozenset[str]) ->
         claim.titles.side_of(str(whole.code)),
     ):
         return False
+    # Two sides in one statement are those of two problems.
+    if "bilateral" in str(whole.description).lower() and "bilateral" not in whole.rewritten:
+        return False
     assumes_more = len(title - stated) > len(before - stated) + 2 and whole.confidence < _SURE
     return len(title & stated) > len(before & stated) and len(before & stated - title) <= 1 and not assumes_more
 

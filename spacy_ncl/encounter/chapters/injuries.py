@@ -9,6 +9,9 @@ def apply(claim: Claim) -> None:
     note = claim.note
     if note.kind != "operative" and not note.is_emergency:
         _mark_healing(claim)
+    for problem in claim.find(group("injury")):
+        if problem.code.endswith("A") and "later" in problem.marks and note.hits("late_effect", *problem.statement):
+            claim.recode(problem, problem.code[:-1] + "S", "I.C.19.a")
     _drop_superficial(claim)
     injuries = claim.find(group("injury"))
     for problem in claim.find(group("external_cause"), listed=True):

@@ -10,7 +10,7 @@ from ..result import Place
 from ..tables import codes, group, rows_for
 
 _WEEKS = re.compile(
-    r"(?<![\d/.])(\d\d?)(?:(?P<days>[\s-]*(?:and\s+)?\d/7(?:ths)?|\+\d|w\s?\dd)|[\s-]*(?:weeks?|wks?))(?!\w)"
+    r"(?<![\d/.])(\d\d?)(?:(?P<days>[\s-]*(?:and\s+)?\d/7(?:ths?)?|\+\d|w\s?\dd)|[\s-]*(?:weeks?|wks?))(?!\w)"
     r"(?![\s-]+(?:ago|old|post|pp|s/p|status|out|after|of\s+(?!gest|preg)))",
     re.I,
 )
