@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from operator import attrgetter
 
 from ..link import Link
 from ..mention import Mention
@@ -96,10 +97,10 @@ class Claim:
 
     def find(self, wanted: Codes, *, listed: bool = False) -> list[Problem]:
         """Those that were assessed, and with `listed` the others too, in the clinician's order."""
-        found = [each for code, each in self.problems.items() if wanted[code]]
-        return sorted(
-            (each for each in found if listed or each.standing < Standing.LISTED), key=lambda each: each.position
-        )
+        found = [
+            each for code, each in self.problems.items() if wanted[code] and (listed or each.standing < Standing.LISTED)
+        ]
+        return sorted(found, key=attrgetter("position"))
 
     def position_of(self, offset: int, standing: Standing) -> tuple[int, int]:
         rank = self.ranks.get(self.note.section_at(offset)) if standing <= Standing.ASSESSED else None
@@ -130,9 +131,11 @@ class Claim:
         note = self.note
         cues = ("denial",) if note.codes_uncertain else ("denial", "hedge")
         end = min([end, *(hit.start for cue in cues for hit in note.hits(cue, start, end)[:1])])
-        words = WORD.finditer(note.text, start, end)
-        kept = (word for word in words if not any(span.start <= word.start() < span.end for span in without))
-        return frozenset().union(*(self.titles.meanings(word[0].lower()) for word in kept))
+        kept = {at: word for word, at in note.words_in(start, end)}
+        for span in without:
+            for _, at in note.words_in(span.start, span.end):
+                kept.pop(at, None)
+        return frozenset().union(*map(self.titles.meanings, kept.values()))
 
     def codes_below(self, code: str) -> list[str]:
         return self.ontology._billable_codes(self.ontology._require(code)[0])

@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +11,7 @@ from ..context.reading import Reading, Section
 from ..context.sections import DIAGNOSES
 from ..link import Link
 from ..mention import OLDEST
-from .phrases import WORD, Hit, find_phrases
+from .phrases import Hit, Words, find_phrases
 from .result import Place
 from .titles import stem_of
 
@@ -25,7 +24,7 @@ _NO_DETAILS = frozenset(
     + ["allergies", "medications", "review_of_systems", "plan"]
 )
 # These bound the search around a word, so that time stays linear in a long note.
-_MOST_USES, _WINDOW = 12, 7
+_MOST_USES, _WINDOW = 16, 7
 _OF_A_VISIT = frozenset(["chief_complaint", "review_of_systems", "past_medical_history", "assessment"])
 _AGE = re.compile(
     r"(?<![\d.])(\d{1,3})[\s-]*(?:(month|mo|week|wk|day)s?[\s-]+old|(?:years?|yrs?)[\s-]+old|y[/.]?o\b)", re.I
@@ -81,12 +80,14 @@ class Note:
         self._sentence_starts = [sentence.start for sentence in self.sentences]
         for span in self.spans:
             span.section, span.sentence = self.section_at(span.start), self.sentence_at(span.start)
-        self._words = [list(WORD.finditer(self.text, each.start, each.end)) for each in self.sentences]
-        self._hits = find_phrases(self._words)
+        self._words = Words.of(self.text)
+        self._ranges = [self._range(each.start, each.end) for each in self.sentences]
+        self._hits = find_phrases(self._words, self._ranges)
         # A title may be a heading, and so no sentence.
-        self._title = find_phrases([list(WORD.finditer(self.text, 0, _TITLE))])
+        title = Words.of(self.text[:_TITLE])
+        self._title = find_phrases(title, [(0, len(title.lower))])
         self.age, self.sex = self._stated_age() if age is None else age, sex or self._stated_sex()
-        self._affirmed: dict[str, set[Place]] = {}
+        self._affirmed: dict[tuple[str, int], set[Place]] = {}
         self.section_kinds = {section.kind for section in reading.sections}
         self.kind = self._guess_kind()
         self.is_report = self.kind in ("operative", "imaging", "pathology")
@@ -134,11 +135,12 @@ class Note:
 
     def is_affirmed(self, hit: Hit) -> bool:
         """True for what is said of the patient, and neither denied nor doubted."""
-        if hit.topic not in self._affirmed:
-            places = [each[:2] for each in self.hits(hit.topic)]
+        key = hit.topic, hit.sentence
+        if key not in self._affirmed:
+            places = [each[:2] for each in self.hits_beside(*key)]
             assessed = zip(places, assess(self.reading, places), strict=True)
-            self._affirmed[hit.topic] = {place for place, each in assessed if each.assertion in AFFIRMED}
-        return hit[:2] in self._affirmed[hit.topic] and self.section_of(hit) != "instructions"
+            self._affirmed[key] = {place for place, each in assessed if each.assertion in AFFIRMED}
+        return hit[:2] in self._affirmed[key] and self.section_of(hit) != "instructions"
 
     def put_span(self, span: CodedSpan, instead_of: Sequence[CodedSpan]) -> None:
         for each in instead_of:
@@ -149,26 +151,40 @@ class Note:
         self.spans.insert(at, span)
         self._span_starts.insert(at, span.start)
 
+    def words_in(self, start: int, end: int) -> Iterator[tuple[str, int]]:
+        """Each word that starts between two offsets, in lower case, with its start."""
+        stretch = slice(*self._range(start, end))
+        return zip(self._words.lower[stretch], self._words.starts[stretch], strict=True)
+
     def around(self, heads: Set[str]) -> list[Place]:
         """The few words around each word that has one of some stems, unless a denial or a doubt leads up to it."""
-        places = []
-        for number, at in sorted({each for stem in heads for each in self._by_stem.get(stem, [])[:_MOST_USES]}):
-            words = self._words[number]
-            start, end = words[max(at - _WINDOW, 0)].start(), words[min(at + _WINDOW, len(words) - 1)].end()
-            span = self.spans_in(start, words[at].end())[-1:]
-            is_denied = span and span[0].end > words[at].start() and not span[0].is_affirmed
-            if not is_denied and not any(self.hits(cue, start, words[at].start()) for cue in ("denial", "hedge")):
+        words, places = self._words, []
+        for at in sorted({each for stem in heads for each in self._uses(stem)}):
+            number = self.sentence_at(words.starts[at])
+            first, last = self._ranges[number]
+            if not first <= at < last or self.sentences[number].section in _NO_DETAILS:
+                continue
+            start, end = words.starts[max(at - _WINDOW, first)], words.ends[min(at + _WINDOW, last - 1)]
+            span = self.spans_in(start, words.ends[at])[-1:]
+            is_denied = span and span[0].end > words.starts[at] and not span[0].is_affirmed
+            if not is_denied and not any(self.hits(cue, start, words.starts[at]) for cue in ("denial", "hedge")):
                 places.append((start, end))
         return places
 
+    def _uses(self, stem: str) -> list[int]:
+        first = bisect_left(self._by_stem, stem, key=self._stems.__getitem__)
+        return [at for at in self._by_stem[first : first + _MOST_USES] if self._stems[at] == stem]
+
     @cached_property
-    def _by_stem(self) -> dict[str, list[tuple[int, int]]]:
-        found = defaultdict(list)
-        for number, words in enumerate(self._words):
-            if self.sentences[number].section not in _NO_DETAILS:
-                for at, word in enumerate(words):
-                    found[stem_of(word[0].lower())].append((number, at))
-        return found
+    def _stems(self) -> list[str]:
+        return list(map(stem_of, self._words.lower))
+
+    @cached_property
+    def _by_stem(self) -> list[int]:
+        return sorted(range(len(self._stems)), key=self._stems.__getitem__)
+
+    def _range(self, start: int, end: int) -> tuple[int, int]:
+        return bisect_left(self._words.starts, start), bisect_left(self._words.starts, end)
 
     @cached_property
     def titles(self) -> list[Section]:
@@ -208,8 +224,9 @@ class Note:
 
     @cached_property
     def is_emergency(self) -> bool:
-        headings = find_phrases(list(WORD.finditer(each.heading)) for each in self.reading.sections)
-        return bool(self.hits("emergency") or self._title["emergency"] or headings["emergency"])
+        headings = Words.of(" ".join(each.heading for each in self.reading.sections if each.kind == "hospital_course"))
+        of_course = find_phrases(headings, [(0, len(headings.lower))])
+        return any(hits.get("emergency") for hits in (self._hits, self._title, of_course))
 
     def _guess_kind(self) -> str:
         kinds, title = self.section_kinds, self._title

@@ -6,13 +6,15 @@ left out, and ".." stands for up to five words. Case and punctuation do not coun
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 from .tables import Row, table
 
 WORD = re.compile(r"[^\W_]+(?:\.\d+)?")
+_SPLITTER = re.compile(f"({WORD.pattern})")
 _LONGEST_GAP = 5
 # The tables that hold phrases, each with its column.
 _COLUMNS = {
@@ -25,10 +27,24 @@ class Hit(NamedTuple):
     start: int
     end: int
     sentence: int
-    # The row that matched, and its place in its table.
+    # The row that matched, its place in its table, and the name of that table or of its cue.
     row: Row
     number: int
     topic: str
+
+
+class Words(NamedTuple):
+    """A text's words in lower case, with their offsets."""
+
+    lower: list[str]
+    starts: list[int]
+    ends: list[int]
+
+    @classmethod
+    def of(cls, text: str) -> "Words":
+        parts = _SPLITTER.split(text)
+        offsets = list(accumulate(map(len, parts)))
+        return cls(list(map(str.lower, parts[1::2])), offsets[0:-1:2], offsets[1::2])
 
 
 class _Step(NamedTuple):
@@ -39,54 +55,55 @@ class _Step(NamedTuple):
 
 class _Phrase(NamedTuple):
     steps: tuple[_Step | None, ...]
-    topic: str
     row: Row
     number: int
+    topic: str
 
 
-def find_phrases(sentences: Iterable[Sequence[re.Match[str]]]) -> dict[str, list[Hit]]:
-    """Takes each sentence as its words. Gives hits in the order of the text, by the name of their table or cue."""
-    hits = defaultdict(list)
-    for sentence, matches in enumerate(sentences):
-        words = [match[0].lower() for match in matches]
-        for at, phrases in enumerate(map(_starting_with, words)):
-            for steps, topic, row, number in phrases:
-                last = _match(steps, 1, words, at + 1) if len(steps) > 1 else at + 1
-                if last:
-                    hits[topic].append(Hit(matches[at].start(), matches[last - 1].end(), sentence, row, number, topic))
+def find_phrases(words: Words, sentences: Sequence[tuple[int, int]]) -> dict[str, list[Hit]]:
+    """Takes each sentence as a range of words. Gives hits in the order of the text, by their topic."""
+    hits, lower = defaultdict(list), words.lower
+    starting = list(map(_starting_with, lower))
+    for sentence, (first, last) in enumerate(sentences):
+        for at in compress(range(first, last), starting[first:last]):
+            for steps, row, number, topic in starting[at]:
+                end = _match(steps, 1, lower, at + 1, last) if len(steps) > 1 else at + 1
+                if end:
+                    hits[topic].append(Hit(words.starts[at], words.ends[end - 1], sentence, row, number, topic))
     return hits
 
 
-def _match(steps: Sequence[_Step | None], done: int, words: Sequence[str], at: int) -> int:
+def _match(steps: Sequence[_Step | None], done: int, words: Sequence[str], at: int, last: int) -> int:
     """Where the rest of a phrase ends if it starts at `at`, or 0."""
     if done == len(steps):
         return at
     step = steps[done]
     if step is None:
-        for start in range(at, min(at + _LONGEST_GAP + 1, len(words))):
-            if end := _match(steps, done + 1, words, start):
+        for start in range(at, min(at + _LONGEST_GAP + 1, last)):
+            if end := _match(steps, done + 1, words, start, last):
                 return end
         return 0
-    is_taken = at < len(words) and (words[at] in step.words or words[at].startswith(step.stems))
-    end = _match(steps, done + 1, words, at + 1) if is_taken else 0
-    return end or (_match(steps, done + 1, words, at) if step.is_optional else 0)
+    is_taken = at < last and (words[at] in step.words or words[at].startswith(step.stems))
+    end = _match(steps, done + 1, words, at + 1, last) if is_taken else 0
+    return end or (_match(steps, done + 1, words, at, last) if step.is_optional else 0)
 
 
 @lru_cache(maxsize=50_000)
 def _starting_with(word: str) -> tuple[_Phrase, ...]:
     by_word, by_stem = _index()
-    return (*by_word.get(word, ()), *(each for end in range(2, len(word) + 1) for each in by_stem.get(word[:end], ())))
+    return (*by_word.get(word, ()), *(phrase for stem, phrase in by_stem.get(word[:3], ()) if word.startswith(stem)))
 
 
 @cache
-def _index() -> tuple[dict[str, list[_Phrase]], dict[str, list[_Phrase]]]:
+def _index() -> tuple[dict[str, list[_Phrase]], dict[str, list[tuple[str, _Phrase]]]]:
+    """Phrases by their first word, and those that start with a stem by its first three letters."""
     by_word, by_stem = defaultdict(list), defaultdict(list)
     for phrase in _phrases():
         assert phrase.steps[0] is not None
         for word in phrase.steps[0].words:
             by_word[word].append(phrase)
         for stem in phrase.steps[0].stems:
-            by_stem[stem].append(phrase)
+            by_stem[stem[:3]].append((stem, phrase))
     return by_word, by_stem
 
 
@@ -94,7 +111,7 @@ def _phrases() -> Iterator[_Phrase]:
     for name, column in _COLUMNS.items():
         for number, row in enumerate(table(name)):
             for phrase in row[column].split(";") if column == "phrases" else row[column].split():
-                yield _Phrase(tuple(map(_step, phrase.split())), row.get("cue", name), row, number)
+                yield _Phrase(tuple(map(_step, phrase.split())), row, number, row.get("cue", name))
 
 
 def _step(text: str) -> _Step | None:

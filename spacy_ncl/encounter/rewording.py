@@ -71,6 +71,8 @@ def _rewordings(claim: Claim, problem: Problem, is_first: bool) -> Iterator[_Rew
     is_bite = claim.is_in("bite", problem.code)
     if is_bite or claim.is_in("has_site", problem.code) and _LACKS_SITE.search(claim.title(problem.code)):
         for hit in _sites(claim, problem, is_first)[:1]:
+            if note.text[hit.start : hit.end].lower() in problem.words.lower():
+                continue
             side = side_before(note, hit)
             site = " ".join(filter(None, [side and side[1], note.text[hit.start : hit.end]]))
             place = side.start() if side else hit.start, hit.end

@@ -31,22 +31,27 @@ class Codes(dict[str, bool]):
     def __init__(self, text: str) -> None:
         self._included = [_term(each) for each in text.split() if not each.startswith("!")]
         self._excluded = [_term(each[1:]) for each in text.split() if each.startswith("!")]
+        self.letters = {
+            chr(at) for each, _ in self._included for at in range(ord(each.first[0]), ord(each.last[0]) + 1)
+        }
 
     def __missing__(self, code: str) -> bool:
-        spelling = bare(code)
-        included, excluded = (
-            any(codes.holds(spelling) and re.match(shape, spelling) for codes, shape in terms)
-            for terms in (self._included, self._excluded)
-        )
-        return self.setdefault(code, included and not excluded)
+        is_held = code[:1] in self.letters and _holds(self._included, code) and not _holds(self._excluded, code)
+        return self.setdefault(code, is_held)
 
 
 def _term(text: str) -> tuple[CodeRange, str]:
+    """A range, and a pattern that its codes must fit."""
     codes, slash, ending = text.partition("/")
     if slash:
         return CodeRange.parse(codes), "..." + ending.replace("_", ".")
     stem, wildcard, _ = codes.partition("_")
     return CodeRange.parse(stem), bare(codes).replace("_", ".") if wildcard else ""
+
+
+def _holds(terms: list[tuple[CodeRange, str]], code: str) -> bool:
+    spelling = code.replace(".", "")
+    return any(not shape or re.match(shape, spelling) for each, shape in terms if each.holds(spelling))
 
 
 @cache
@@ -62,7 +67,12 @@ def group(name: str) -> Codes:
 @cache
 def rows_for(name: str, column: str, code: str) -> list[Row]:
     """The rows of a table whose `column` holds a code."""
-    return [row for row in table(name) if codes(row[column])[code]]
+    return [row for row, held in _rows_by_letter(name, column, code[:1]) if held[code]]
+
+
+@cache
+def _rows_by_letter(name: str, column: str, letter: str) -> list[tuple[Row, Codes]]:
+    return [(row, codes(row[column])) for row in table(name) if letter in codes(row[column]).letters]
 
 
 def fill(template: str, first: str, second: str) -> str:

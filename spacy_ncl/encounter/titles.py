@@ -28,12 +28,13 @@ class _Family(NamedTuple):
     complication: frozenset[str]
 
 
+@lru_cache(maxsize=50_000)
 def stem_of(word: str) -> str:
     return word.removesuffix("s")[:_STEM]
 
 
 def stems(stated: Iterable[str]) -> frozenset[str]:
-    return frozenset(stem_of(word) for word in stated if word not in words("no_detail"))
+    return frozenset(map(stem_of, set(stated) - words("no_detail")))
 
 
 @lru_cache(maxsize=20_000)
