@@ -17,6 +17,7 @@ from ..encounter.result import Encounter, from_stored, to_stored
 from ..errors import NclError
 from ..link import PATIENT_KEY, RELEASE_KEY
 from ..ontology.releases import by_release
+from .collector import collector_paused
 from .component import NclLinker
 from .extension import DEFAULT_EXTENSION, read_link
 from .findings import read_finding
@@ -78,7 +79,8 @@ class NclEncounter(Pipe):
         """
         for docs in minibatch(stream, size=batch_size):
             try:
-                self.set_annotations(docs, self.predict(docs))
+                with collector_paused():
+                    self.set_annotations(docs, self.predict(docs))
             except Exception as error:
                 self.get_error_handler()(self.name, self, docs, error)
             else:
