@@ -100,7 +100,7 @@ def test_a_cut_index_is_named(tmp_path):
 
 def test_the_crosswalk_step_knows_which_codes_have_been_split(folder, tmp_path):
     write_crosswalk(folder / "sources", tmp_path / "tables")
-    crosswalk = Crosswalk(arrays_from_bytes((tmp_path / "tables").read_bytes()), {})
+    crosswalk = Crosswalk(arrays_from_bytes((tmp_path / "tables").read_bytes()), {}, "FY2013")
     assert [each.codes for each in crosswalk.equivalents("585.3", "icd9cm")] == [("N18.30",), ("N18.31",), ("N18.32",)]
     assert crosswalk.equivalents("E11.22", "icd10cm") == ((("250.40", "585.9"), "icd9cm", True, True, "gems"),)
 
