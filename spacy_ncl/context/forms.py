@@ -18,6 +18,8 @@ _LONGEST_LABEL, _LONGEST_QUESTION = 4, 10
 
 def read_form(sentence: MarkedSentence) -> None:
     keys = sentence.keys
+    if _SIGNS.isdisjoint(keys) and sentence.rules.triggers["answer"].first.keys().isdisjoint(keys):
+        return
     answers = _find_answers(keys, sentence.inside, sentence.rules)
     ticks = list(_find_ticks(keys, answers)) if not _SIGNS.isdisjoint(keys) else []
     if not answers and not ticks:

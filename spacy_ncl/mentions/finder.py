@@ -22,7 +22,7 @@ _AS_ITEM = 0.5
 _AS_CONJUNCT = 0.6
 # A wider span is taken if it keeps this share of the confidence of the best of its rivals.
 _KEPT_SHARE = 0.6
-_PROPOSALS_AT_ONCE = 1024
+_PROPOSALS_AT_ONCE = 4096
 # Events, places and kinds of visit. Prose names them all the time, so they count only in a list of problems.
 _CIRCUMSTANCES = {
     system: RangeTable([[codes] for codes in ranges.split()])
@@ -75,8 +75,9 @@ class Finder:
         return [next(whole) if needs_all else rivals for rivals, needs_all in zip(widest, is_open, strict=True)]
 
     def _link(self, groups: list[list[Wording]]) -> list[_Rivals]:
-        links = self._linker.link([wording.words for group in groups for wording in group])
-        return [[(wording, next(links)) for wording in group] for group in groups]
+        distinct = dict.fromkeys(wording.words for group in groups for wording in group)
+        links = dict(zip(distinct, self._linker.link(distinct), strict=True))
+        return [[(wording, links[wording.words]) for wording in group] for group in groups]
 
     def _choose(self, rivals: _Rivals, section: str | None) -> Wording | None:
         plain = _plain_diagnoses(rivals, section)
