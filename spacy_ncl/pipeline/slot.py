@@ -108,14 +108,15 @@ class ModelSlot:
         """Readies the network for training."""
         from ..comaid import weights
 
-        network = network_of(self._model)
-        if not network.is_built:
-            weights.restore(network, self.bundle["comaid"]).to(get_torch_default_device())
+        if not network_of(self._model).is_built:
+            # Loading a model drops the network, so that comes first.
+            stored = self.bundle["comaid"]
+            weights.restore(network_of(self._model), stored).to(get_torch_default_device())
         if self._objective is None:
             attrs = self._model.attrs
             self._objective = Objective(
                 self.bundle,
-                beta=network.settings.beta,
+                beta=network_of(self._model).settings.beta,
                 negatives=attrs["negatives"],
                 easy_share=attrs.get("easy_share", 1.0),
             )
