@@ -52,7 +52,9 @@ def _drop_unreportable(claim: Claim, confidences: dict[Problem, float]) -> None:
     best = max(assessed, key=confidences.__getitem__, default=None)
     for problem in claim:
         is_inferred = problem.standing > Standing.STATED or "later" in problem.marks
-        if is_inferred and confidences[problem] < REPORT_FROM and problem is not best:
+        # A complaint that stands for an uncertain diagnosis is all that is left of that problem.
+        is_needed = problem is best or "IV.H" in problem.rules
+        if is_inferred and confidences[problem] < REPORT_FROM and not is_needed:
             claim.drop(problem, "The note gives too little support for reporting it.", "IV.J")
     if all(claim.is_in("never_first", each.code) for each in claim):
         for problem in claim:

@@ -115,7 +115,7 @@ def _as_lists(value: Any) -> Any:
     if isinstance(value, tuple):
         return [_as_lists(each) for each in value]
     if isinstance(value, ReportedCode | LeftOut | ClinicianQuery):
-        return {name: _as_lists(each) for name, each in vars(value).items()}
+        return {name: _as_lists(each) if isinstance(each, tuple) else each for name, each in vars(value).items()}
     return value
 
 

@@ -29,15 +29,16 @@ class Codes(dict[str, bool]):
     """
 
     def __init__(self, text: str) -> None:
-        self._included = [_term(each) for each in text.split() if not each.startswith("!")]
         self._excluded = [_term(each[1:]) for each in text.split() if each.startswith("!")]
-        self.letters = {
-            chr(at) for each, _ in self._included for at in range(ord(each.first[0]), ord(each.last[0]) + 1)
-        }
+        self._by_letter: dict[str, list[tuple[CodeRange, str]]] = {}
+        for term in (_term(each) for each in text.split() if not each.startswith("!")):
+            for at in range(ord(term[0].first[0]), ord(term[0].last[0]) + 1):
+                self._by_letter.setdefault(chr(at), []).append(term)
+        self.letters = self._by_letter.keys()
 
     def __missing__(self, code: str) -> bool:
-        is_held = code[:1] in self.letters and _holds(self._included, code) and not _holds(self._excluded, code)
-        return self.setdefault(code, is_held)
+        terms = self._by_letter.get(code[:1])
+        return self.setdefault(code, terms is not None and _holds(terms, code) and not _holds(self._excluded, code))
 
 
 def _term(text: str) -> tuple[CodeRange, str]:

@@ -41,6 +41,12 @@ class _Limits(NamedTuple):
     oldest: int
 
 
+class _Title(NamedTuple):
+    sexes: tuple[str, ...]
+    is_of_either: bool
+    is_maternity: bool
+
+
 class Patients:
     def __init__(self, ontology: Ontology) -> None:
         self._ontology = ontology
@@ -83,14 +89,22 @@ class Patients:
         return _Limits(self._sex(row), *next((listed[each] for each in prefixes if each in listed), (0, OLDEST)))
 
     def _sex(self, row: int) -> str | None:
-        titles = [_OPTIONAL.sub("", self._ontology._titles[each].lower()) for each in self._ontology._lineage_rows(row)]
+        titles = [_read_title(self._ontology._titles[each]) for each in self._ontology._lineage_rows(row)]
         # A title often leaves it to its block or chapter to say that it is about pregnancy, or one sex.
-        if _MATERNITY_CHAPTER.search(titles[-1]):
+        if titles[-1].is_maternity:
             return "female"
-        if _EITHER_SEX.search(" ".join(titles)):
+        if any(each.is_of_either for each in titles):
             return None
-        named = ([name for name, words in _SEXES.items() if words.search(each)] for each in (titles[0], *titles[-2:]))
+        named = (each.sexes for each in (titles[0], *titles[-2:]))
         return next((names[0] if len(names) == 1 else None for names in named if names), None)
+
+
+@lru_cache(maxsize=4096)
+def _read_title(title: str) -> _Title:
+    """Cached, as many codes share the titles above them."""
+    text = _OPTIONAL.sub("", title.lower())
+    sexes = tuple(name for name, words in _SEXES.items() if words.search(text))
+    return _Title(sexes, bool(_EITHER_SEX.search(text)), bool(_MATERNITY_CHAPTER.search(text)))
 
 
 @cache
