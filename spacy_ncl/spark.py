@@ -93,7 +93,8 @@ def code_notes(
     pipeline, is_fixed = frame.sparkSession.sparkContext.broadcast(nlp), settings.get("release") is not None
 
     def code_batches(batches: Iterator[pd.DataFrame]) -> Iterator[pd.Series]:
-        releases = ReleaseChooser(pipeline.value.get_pipe("ncl_linker").ontology, None, is_fixed=is_fixed)
+        linker: Any = pipeline.value.get_pipe("ncl_linker")
+        releases = ReleaseChooser(linker.ontology, None, is_fixed=is_fixed)
         for batch in batches:
             cells = batch.astype(object).where(batch.notna(), None).itertuples(index=False)
             records = note_records(pipeline.value, list(map(NoteCells._make, cells)), rows, releases)
