@@ -6,16 +6,19 @@ RELEASE ?=
 MEDSPACY ?=
 BIN := .venv/bin
 
+# Compiling every module of the dependencies takes longer than all the rest of an install. Python compiles those that it uses.
+INSTALL := -m pip install --quiet --no-compile
+
 .PHONY: demo test test-wheel test-spark test-medspacy lint benchmark benchmark-quick benchmark-notes
 
 .venv/.light: setup.cfg
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python $(INSTALL) --editable .
 	touch $@
 
 .venv/.installed: setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python $(INSTALL) --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
 demo: .venv/.light
@@ -32,17 +35,17 @@ test-wheel: .venv/.installed
 	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \
 	$(BIN)/python -m build --outdir "$$folder" > /dev/null && \
 	$(PYTHON) -m venv "$$folder/venv" && cd "$$folder" && \
-	venv/bin/python -m pip install --quiet *.whl && \
+	venv/bin/python $(INSTALL) *.whl && \
 	OMP_NUM_THREADS=1 venv/bin/python "$(CURDIR)/tests/light_install.py"
 
 test-spark: .venv/.installed
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[spark]"
+	$(BIN)/python $(INSTALL) --constraint constraints.txt --editable ".[spark]"
 	$(BIN)/python -m pytest -m spark
 
 # medspaCy holds spaCy at 3.7, so this also tests the oldest spaCy that is supported.
 test-medspacy: .venv/.installed
 	$(PYTHON) -m venv .venv-medspacy
-	.venv-medspacy/bin/python -m pip install --quiet --constraint constraints.txt --editable . \
+	.venv-medspacy/bin/python $(INSTALL) --constraint constraints.txt --editable . \
 		medspacy==1.3.1 spacy==3.7.5 pytest pytest-xdist hypothesis
 	.venv-medspacy/bin/python -m pytest -m medspacy tests/pipeline/test_medspacy.py
 
