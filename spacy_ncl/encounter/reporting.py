@@ -9,6 +9,8 @@ _NOTICE = (
     "The diagnoses were found, gathered and selected. Combination codes, the chapter rules and the order of a claim "
     "were not applied, as they are written for ICD-10-CM."
 )
+# The most characters of a mention, such as its "on", that may come before a phrase.
+_LEAD_IN = 20
 _BY_ASSERTION = {
     "negated": ("The note denies it.", "IV.J"),
     "hypothetical": ("It is a risk or a precaution, and has not happened.", "IV.J"),
@@ -34,6 +36,9 @@ def encounter_of(claim: Claim) -> Encounter:
     _drop_unreportable(claim, confidences)
     ordered = _in_claim_order(claim)
     used = {span for problem in ordered for span in problem.spans}
+    # A phrase such as "on insulin" gives its code without a mention, though one may lie there too.
+    for start, end in (place for each in ordered if not each.spans for place in each.evidence):
+        used.update(span for span in note.spans_in(start - _LEAD_IN, end) if span.end > start and span.is_affirmed)
     return Encounter(
         system=claim.ontology.system,
         release=claim.ontology.release,

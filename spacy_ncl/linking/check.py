@@ -13,6 +13,8 @@ from ..ontology.codes import Kind, kind_of
 from ..text.cues import NEGATED, SIDE_WORDS, History, Side, mark_negated, stated_side
 from .linker import MAX_CHARACTERS, Linker
 
+# To call a coder's code wrong takes more than to pass a link without review.
+_SURE = 0.97
 # Unless the linker is sure, a category that it gives this much is a possible reading, and is not called wrong.
 _POSSIBLE = 0.02
 # Whether a code is of another kind altogether is clear long before the exact code is.
@@ -162,7 +164,7 @@ class Checker:
         return None
 
     def _by_condition(self, code: str, link: Link, mention: Mention) -> str:
-        found, is_sure = link.candidates[0].code, not link.needs_review
+        found, is_sure = link.candidates[0].code, not link.needs_review and link.confidence >= _SURE
         given, read, said = self._title(code).terms, self._title(found).terms, self._terms(mention.text)
         if link.code is None:
             return "unsure"

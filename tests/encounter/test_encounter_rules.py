@@ -71,6 +71,17 @@ def test_evidence_comes_from_the_whole_note(nlp):
     assert [text[start:end] for start, end in diabetes.evidence] == ["type 1 diabetes", "Diabetes"]
 
 
+def test_the_evidence_of_a_code_is_not_left_out(nlp):
+    encounter = nlp("BMI 36.2\nAssessment:\n1. Type 2 diabetes, continue insulin.\n2. Obesity.")._.ncl_encounter
+    assert {"Z79.4", "Z68.36"} <= {each.code for each in encounter.codes}
+    assert not encounter.left_out
+
+
+def test_a_query_quotes_the_note(nlp):
+    (query,) = nlp("Assessment: Osteoarthritis of the knee.")._.ncl_encounter.queries
+    assert '"Osteoarthritis of the knee"' in query.question
+
+
 def test_what_is_left_out_has_its_reason(nlp):
     text = "HPI: Denies fever. Mother has asthma.\nAssessment:\n1. Cough.\n2. Pneumonia.\n3. Possible GERD."
     left_out = nlp(text)._.ncl_encounter.left_out
