@@ -69,8 +69,12 @@ class _Scopes:
         elif match := self._trigger(at, mention):
             for meaning, reach in match[1].items():
                 self._apply(Cue(meaning, at, match[0]), reach)
-            # A stop may hold a trigger, as "patient denies" does.
-            return match[0] if set(match[1].values()) != {"stop"} else at + 1
+            if set(match[1].values()) != {"stop"}:
+                return match[0]
+            # "But she" ends all that "but" does. A stop may also hold a trigger, as "patient denies" does.
+            _, meanings = rules.triggers["before"].match(keys[at : at + 1], 0) or (0, {})
+            for meaning in (each for each, reach in meanings.items() if reach == "stop" and each not in match[1]):
+                self._apply(Cue(meaning, at, at + 1), "stop")
         elif keys[at] in rules.relatives.first and (match := rules.relatives.match(keys, at)) and match[0] <= mention:
             if is_subject(self._sentence, at, match[0], mention):
                 self._apply(Cue(FAMILY, at, match[0]), "list")
