@@ -8,6 +8,7 @@ BIN := .venv/bin
 
 # Compiling every module of the dependencies takes longer than all the rest of an install. Python compiles those that it uses.
 INSTALL := -m pip install --quiet --no-compile
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-wheel test-spark test-medspacy lint benchmark benchmark-quick benchmark-notes
 
@@ -28,7 +29,7 @@ demo: .venv/.light
 		"hx of breast cancer" "Alzheimer's" "metformin 500 mg"
 
 test: .venv/.installed
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 # Builds the wheel, and uses it as a user would: with no extras, and outside the clone.
 test-wheel: .venv/.installed

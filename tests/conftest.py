@@ -18,7 +18,8 @@ settings.load_profile("quick")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a costly fixture go to one worker, so that it is made once."""
+    """Tests that share a costly fixture go to one worker, so that it is made once. Those that train start first."""
+    items.sort(key=lambda item: "project" not in item.fixturenames and item.path.parent.name != "training")
     for item in items:
         item.add_marker(pytest.mark.xdist_group("toy" if "project" in item.fixturenames else item.path.stem))
 

@@ -35,7 +35,7 @@ class _NoCodingRules:
     """Answers with each family's default code, whatever side, encounter or history the text states."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self._coder, self._vocabulary, self.spell = bundle.coder, bundle.vocabulary, bundle.coder.spell
+        self._coder, self._vocabulary = bundle.coder, bundle.vocabulary
 
     def answers(self, batch: Batch, pool: np.ndarray) -> np.ndarray:
         silent = [query._replace(tokens=[], side=Side.UNSTATED, history=History.NONE) for query in batch.queries]
@@ -47,8 +47,9 @@ def _linker(bundle: Bundle, **changes: Any) -> Linker:
 
 
 def _without_coding_rules(bundle: Bundle) -> Linker:
-    linker = _linker(bundle)
-    linker._coder = _NoCodingRules(bundle)
+    # Linkers with the default settings share one cache.
+    linker = _linker(bundle, cache_size=0)
+    linker._source_coder = _NoCodingRules(bundle)
     return linker
 
 

@@ -87,7 +87,7 @@ class Linker:
         self.bundle, self.settings = bundle, settings
         self._translation = bundle.translation if isinstance(bundle, ReleaseView) else None
         self._in_releases: dict[str, Linker] = {}
-        self._ontology, self._coder = bundle.ontology, bundle.coder
+        self._ontology, self._coder, self._source_coder = bundle.ontology, bundle.coder, source.coder
         self._filter = CodeFilter(self._ontology, settings.include_codes, settings.exclude_codes)
         allowed = self._filter.family_mask(bundle.families)
         if self._translation:
@@ -208,7 +208,7 @@ class Linker:
             losses = np.hstack([losses, np.full(further.shape, np.nan)])
             offsets = np.hstack([offsets, np.zeros(further.shape)])
 
-        answers = np.where(families == EMPTY, EMPTY, self.bundle.source.coder.answers(batch, families))
+        answers = np.where(families == EMPTY, EMPTY, self._source_coder.answers(batch, families))
         if self._translation:
             answers = self._translation.answers(answers, batch)
         overruled = _rule_out_conflicts(answers, probabilities, families != EMPTY)

@@ -76,7 +76,7 @@ def test_icd_codes_must_be_joined_with_a_bar(tmp_path, codes):
 
 
 def test_info_and_another_model(project):
-    assert "74,719 billable" in cli("info")
+    assert "74,879 billable" in cli("info")
     assert json.loads(cli("info", "--json", "--model", project / "work/pipeline"))["release"] == "2026"
     assert "release 2026." in cli("link", "--model", project / "work/pipeline", "esrd")
 

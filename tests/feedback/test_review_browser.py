@@ -322,6 +322,8 @@ def test_retraining_is_explained_and_can_be_rolled_back(sign_in, tmp_path):
         assert_accessible(page)
         newest.get_by_text("Details").click()
         expect(page.frame_locator("iframe").locator("table").first).to_contain_text("Needed")
+        # Just after a scroll, the browser may still send a click to a frame that stood in that place.
+        newest.get_by_text("Details").press("Enter")
         assert codes(linker, "severe zorvex") == ["003"]
 
         for name, in_use in (("Roll back", "Model 1"), ("Roll back", "The original model"), ("Use again", "Model 2")):
