@@ -10,7 +10,6 @@ from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc, Span
 from spacy.training import Example, validate_examples
-from spacy.util import minibatch
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, to_numpy
 
@@ -31,7 +30,7 @@ from ..ontology.releases import by_release
 from ..ontology.tree import Ontology
 from ..ranking.prior import CountPrior
 from . import checks, extension, registered  # noqa: F401  (`registered` fills spaCy's registries)
-from .collector import collector_paused
+from .batches import annotate_in_batches
 from .context import link_spans
 from .flags import Assessors
 from .occurrences import occurrences
@@ -244,14 +243,7 @@ class NclLinker(TrainablePipe):
         batch_size (int): How many Docs to link together.
         YIELDS (Doc): The same Docs, in order.
         """
-        for docs in minibatch(stream, size=batch_size):
-            try:
-                with collector_paused():
-                    self.set_annotations(docs, self.predict(docs))
-            except Exception as error:
-                self.get_error_handler()(self.name, self, docs, error)
-            else:
-                yield from docs
+        yield from annotate_in_batches(self, stream, batch_size)
 
     def predict(self, docs: Iterable[Doc]) -> list[list[Link]]:
         """Links spans without changing their Docs.

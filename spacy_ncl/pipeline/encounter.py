@@ -7,7 +7,6 @@ from typing import Any
 from spacy.language import Language
 from spacy.pipeline import Pipe
 from spacy.tokens import Doc
-from spacy.util import minibatch
 
 from ..encounter.claim import Claim
 from ..encounter.coding import code_encounters
@@ -17,7 +16,7 @@ from ..encounter.result import Encounter, from_stored, to_stored
 from ..errors import NclError
 from ..link import PATIENT_KEY, RELEASE_KEY
 from ..ontology.releases import by_release
-from .collector import collector_paused
+from .batches import annotate_in_batches
 from .component import NclLinker
 from .extension import DEFAULT_EXTENSION, read_link
 from .findings import read_finding
@@ -77,14 +76,7 @@ class NclEncounter(Pipe):
         batch_size (int): How many to code at once. It does not change the results.
         YIELDS (Doc): The same Docs in order, with `doc._.ncl_encounter` set.
         """
-        for docs in minibatch(stream, size=batch_size):
-            try:
-                with collector_paused():
-                    self.set_annotations(docs, self.predict(docs))
-            except Exception as error:
-                self.get_error_handler()(self.name, self, docs, error)
-            else:
-                yield from docs
+        yield from annotate_in_batches(self, stream, batch_size)
 
     def predict(self, docs: Iterable[Doc]) -> list[Encounter]:
         """Codes notes without changing them.
