@@ -18,7 +18,7 @@ vars:
   sides: fold
   width: 64
   pretrain_epochs: 10
-  vector_steps: 4000
+  vector_steps: 7000
   vector_width: 192
   vector_grams: 16000
   vector_pairs: 24000
@@ -80,6 +80,7 @@ commands:
       - spacy_ncl/training/bundled/prepare.py
       - spacy_ncl/training/parts/labelling.py
       - spacy_ncl/training/parts/indexing.py
+      - spacy_ncl/training/parts/draft.py
       - spacy_ncl/training/parts/sides.py
       - spacy_ncl/training/parts/corpus.py
       - spacy_ncl/training/bundled/assets.py
@@ -110,8 +111,10 @@ commands:
     deps:
       - ${vars.work}/prepared
       - spacy_ncl/training/parts/vectors.py
+      - spacy_ncl/training/parts/draft.py
       - spacy_ncl/training/parts/augmentation.py
     outputs:
+      - ${vars.work}/parts/draft_vectors.safetensors
       - ${vars.work}/parts/vectors.safetensors
 
   - name: disck

@@ -75,7 +75,7 @@ def pretrain(work: Path, width: int = 150, epochs: int = 10, seed: int = 0) -> N
 @app.command()
 def vectors(
     work: Path,
-    steps: int = 4000,
+    steps: int = 7000,
     width: int = 192,
     grams: int = 16000,
     pairs: int = 24000,
@@ -86,7 +86,8 @@ def vectors(
 
     use_gpu(gpu_id)
     settings = VectorSettings(steps=steps, width=width, gram_buckets=grams, pairs=pairs, seed=seed)
-    _save(work, {"vectors": train_vectors(work / "prepared", settings)})
+    for name, arrays in train_vectors(work / "prepared", settings):
+        _save(work, {name: arrays})
 
 
 @app.command()

@@ -32,7 +32,8 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def aliases(folder):
-    return {tuple(alias.values()) for alias in srsly.read_jsonl(folder / "corpus/aliases.jsonl")}
+    rows = srsly.read_jsonl(folder / "corpus/aliases.jsonl")
+    return {(row["text"], row["code"], row["source"], row["bundled"]) for row in rows}
 
 
 def test_the_tree_gains_ranges_and_subcategories(folder):

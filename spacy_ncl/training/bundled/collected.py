@@ -25,6 +25,8 @@ class AliasSet:
         """`move` gives a wording's code in this ontology, from the code that its source cites."""
         self.ontology, self._move = ontology, move
         self.rows: dict[tuple[str, str], tuple[Alias, bool]] = {}
+        # Every source that gives a row.
+        self.sources: dict[tuple[str, str], set[str]] = defaultdict(set)
 
     def add(self, aliases: Iterable[Alias], *, bundled: bool) -> None:
         for text, cited, source in aliases:
@@ -32,6 +34,7 @@ class AliasSet:
             code = fit_code(self.ontology, self._move(text, cited), text)
             if code is not None and any(map(str.isalnum, text)):
                 key = (text.casefold(), code)
+                self.sources[key].add(source)
                 if key not in self.rows or (bundled and not self.rows[key][1]):
                     self.rows[key] = (Alias(text, code, source), bundled)
 
@@ -70,7 +73,8 @@ def write_collected(
         "unlabelled.txt": _lines(line for path in files_of(found, "notes") for line in read_sentences(path)),
         "sources.json": _json(credits + ([_LEXICON_CREDIT] if entries else [])),
         "aliases.jsonl": b"".join(
-            _json({**alias._asdict(), "bundled": flag}) for alias, flag in collected.rows.values()
+            _json({**alias._asdict(), "bundled": flag, "sources": sorted(collected.sources[key])})
+            for key, (alias, flag) in collected.rows.items()
         ),
     }
     for name, content in files.items():

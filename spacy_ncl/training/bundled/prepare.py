@@ -12,10 +12,12 @@ import srsly
 from ...arrays import arrays_from_bytes, pack_json, prefixed
 from ...model.bundle import Bundle
 from ...ontology.codes import bare
+from ...ontology.families import distinguishing_tokens
 from ...ontology.tree import Ontology
-from ...text.cues import NEGATED, mark_negated
+from ...text.cues import NEGATED, SIDE_WORDS, mark_negated
 from ...text.normalise import Normaliser
 from ..parts import corpus
+from ..parts.draft import without_words_of
 from ..parts.indexing import Indexer, build_vocabulary
 from ..parts.labelling import label_aliases, wording_key
 from ..parts.sides import group_families
@@ -24,6 +26,8 @@ from .assets import Assets
 _UNTIDY_SOURCES = ("labelled", "icd9_labelled", "icd10_labelled", "other_name")
 _HELD_OUT = 3000
 _HELD_OUT_SOURCES = ("lexicon", "labelled", "inclusion", "ontology", "icd9_title")
+# The share of each source's aliases that the draft does not see.
+_DRAFT_LACKS = {"labelled": 0.3, "lexicon": 0.08, "inclusion": 0.06, "index": 0.02, "ontology": 0.02}
 
 
 def prepare(
@@ -58,9 +62,14 @@ def prepare(
         "vocabulary": vocabulary | prefixed("in", indexer.concept_words()),
         "rules": {"tables": pack_json(_rule_tables(collected, assets, ontology, examples))},
     }
-    bundle.replace(parts).write(target / corpus.MODEL)
+    model = bundle.replace(parts)
+    model.write(target / corpus.MODEL)
 
     corpus.write_examples(target, examples)
+    srsly.write_json(target / corpus.HELD_FROM_DRAFT, _held_from_draft(examples, bundle, rng))
+    kept, unseen = corpus.split_for_draft(target, examples)
+    draft = without_words_of((each.words for each in unseen), [*(each.words for each in kept), *sentences], model)
+    draft.replace(Indexer(draft, kept).parts(frequencies)).write(target / corpus.DRAFT)
     srsly.write_json(target / corpus.VARIATION, variation)
     (target / corpus.UNLABELLED).write_text("".join(" ".join(words) + "\n" for words in sentences), encoding="utf8")
     srsly.write_json(target / corpus.NOT_DIAGNOSES, not_diagnoses[:for_ranker])
@@ -85,6 +94,18 @@ def _held_out(examples: Sequence[corpus.TrainingExample], rng: random.Random) ->
     eligible = [example for example in examples if example.source in _HELD_OUT_SOURCES]
     eligible.sort(key=lambda example: rng.expovariate(example.weight))
     return eligible[: min(_HELD_OUT, len(eligible) // 3)]
+
+
+def _held_from_draft(examples: Sequence[corpus.TrainingExample], bundle: Bundle, rng: random.Random) -> list[int]:
+    """Rows that differ only by side or encounter go together, or the draft would have seen them after all."""
+    titles = (each.title for group in bundle.ontology._extension_sets for each in group)
+    details = wording_key(sorted(distinguishing_tokens(titles) | SIDE_WORDS.keys()))
+    draws: dict[tuple[int, frozenset[str]], float] = defaultdict(rng.random)
+    return [
+        at
+        for at, each in enumerate(examples)
+        if draws[each.family, wording_key(each.words) - details] < _DRAFT_LACKS.get(each.source, 0)
+    ]
 
 
 def _write_dev(folder: Path, files: Sequence[Path], held: Sequence[corpus.TrainingExample], bundle: Bundle) -> None:

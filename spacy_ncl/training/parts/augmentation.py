@@ -182,11 +182,13 @@ class Augmenter:
 
 
 class PreparedAugmenter(Augmenter):
-    """Varies the examples of a prepared folder."""
+    """Varies the examples of a prepared folder, or those given."""
 
-    def __init__(self, prepared: Path, bundle: Bundle, seed: int) -> None:
-        lists = srsly.read_json(prepared / corpus.VARIATION)
-        super().__init__(bundle, corpus.read_examples(prepared), lists, corpus.read_unlabelled(prepared), seed)
+    def __init__(
+        self, prepared: Path, bundle: Bundle, seed: int, examples: list[TrainingExample] | None = None
+    ) -> None:
+        lists, examples = srsly.read_json(prepared / corpus.VARIATION), examples or corpus.read_examples(prepared)
+        super().__init__(bundle, examples, lists, corpus.read_unlabelled(prepared), seed)
 
 
 def _by_phrase(pairs: Iterator[tuple[str, ...]]) -> dict[str, list[tuple[list[str], list[str]]]]:

@@ -101,8 +101,12 @@ class Indexer:
         titles = [TrainingExample(self._normalise(self._ontology._titles[row]), family, "title", True, 1.0)
                   for family, row in enumerate(self._families.rows)]  # fmt: skip
         for example in sorted(titles + self._examples, key=lambda example: SOURCES[example.source][0]):
-            if example.bundled and len(by_family[example.family]) < _ALIASES_PER_FAMILY:
-                by_family[example.family].setdefault(self._terms(mark_negated(example.words), example.family), example)
+            aliases, terms = by_family[example.family], self._terms(mark_negated(example.words), example.family)
+            if first := aliases.get(terms):
+                support, disputed = max(first.support, example.support), first.disputed or example.disputed
+                aliases[terms] = first._replace(support=support, disputed=disputed)
+            elif example.bundled and len(aliases) < _ALIASES_PER_FAMILY:
+                aliases[terms] = example
         return [alias for aliases in by_family for alias in aliases.values()]
 
     def _profiles(self, idf: np.ndarray) -> Arrays:
@@ -137,6 +141,9 @@ class Indexer:
             "family_sizes": narrow(self._sizes),
             "alias_mass": (self._alias_terms @ idf**2).astype(np.float32),
             "alias_trusted": np.array([alias.source in _TRUSTED for alias in self._aliases], np.uint8),
+            "alias_support": np.array([alias.support for alias in self._aliases], np.uint8),
+            "alias_disputed": np.array([alias.disputed for alias in self._aliases], np.uint8),
+            "alias_everyday": np.array([alias.source == "lexicon" for alias in self._aliases], np.uint8),
             "title_mass": (self._title_terms @ idf).astype(np.float32),
             "usual_mass": np.bincount(keys // width, shares**2 * idf[keys % width], len(self._sizes)).astype(
                 np.float32

@@ -57,6 +57,7 @@ def label_aliases(
 ) -> list[TrainingExample]:
     families, find_site = bundle.families, SiteFinder(bundle.ontology, bundle.families)
     by_wording: dict[frozenset[str], list[TrainingExample]] = defaultdict(list)
+    votes: dict[frozenset[str], set[tuple[str, int]]] = defaultdict(set)
     for alias in aliases:
         written = normalise(alias["text"])[:_LONGEST]
         words = drop_filler(written)
@@ -73,8 +74,11 @@ def label_aliases(
         if source == "title" and not families.is_complete(alias["code"]):
             source = "category_title"
         weight = SOURCES[source][1] * (1 + frequencies.get(family, 0) ** 2 / 12)
-        by_wording[wording_key(words)].append(TrainingExample(words, family, source, alias["bundled"], weight))
-    return _merge_sides([example for rivals in by_wording.values() for example in _winners(rivals)], families)
+        key = wording_key(words)
+        by_wording[key].append(TrainingExample(words, family, source, alias["bundled"], weight))
+        votes[key].update((each, family) for each in alias.get("sources", [source]))
+    winners = [_attested(each, votes[key]) for key, rivals in by_wording.items() for each in _winners(rivals)]
+    return _merge_sides(winners, families)
 
 
 def wording_key(words: list[str]) -> frozenset[str]:
@@ -88,6 +92,11 @@ def _winners(rivals: list[TrainingExample]) -> list[TrainingExample]:
     priority = min(SOURCES[example.source][0] for example in rivals)
     winners = {example.family for example in rivals if SOURCES[example.source][0] == priority}
     return [example for example in rivals if example.family in winners]
+
+
+def _attested(example: TrainingExample, votes: Set[tuple[str, int]]) -> TrainingExample:
+    agreeing = {source for source, family in votes if family == example.family}
+    return example._replace(support=len(agreeing), disputed=any(source not in agreeing for source, _ in votes))
 
 
 def _merge_sides(examples: list[TrainingExample], families: Families) -> list[TrainingExample]:

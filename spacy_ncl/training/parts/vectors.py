@@ -13,18 +13,20 @@ from torch.nn import functional
 from tqdm import trange
 
 from ...arrays import Arrays, look_up, starts_of
+from ...candidates.clusters import ClusterIndex
+from ...candidates.protocol import EMPTY
 from ...candidates.vectors import TAIL_WEIGHT, gram_buckets, gram_weight, quantise_unit, term_pairs
 from ...model.bundle import Bundle
 from ...text.cues import head_length, mark_negated
 from . import corpus
 from .augmentation import PreparedAugmenter
-from .nearest import NearestNeighbours
+from .draft import catching_up
 
 
 @dataclass(frozen=True)
 class VectorSettings:
     width: int = 192
-    steps: int = 4000
+    steps: int = 7000
     batch_size: int = 1024
     gram_buckets: int = 16000
     pairs: int = 24000
@@ -38,12 +40,19 @@ class VectorSettings:
 
 
 _REFRESH_EVERY = 50
+# The steps with every alias, against the draft's steps.
+_CATCH_UP_SHARE = 1.0
 
 
-def train_vectors(prepared: Path, settings: VectorSettings) -> Arrays:
-    bundle = Bundle.read(prepared / corpus.MODEL)
-    variation = PreparedAugmenter(prepared, bundle, settings.seed)
-    return VectorTrainer(bundle, variation.examples, settings).train(variation.stream(), settings.steps)
+def train_vectors(prepared: Path, settings: VectorSettings) -> Iterator[tuple[str, Arrays]]:
+    """The draft's vectors, and then the model's, each with the name of its part."""
+    bundle, examples = Bundle.read(prepared / corpus.MODEL), corpus.read_examples(prepared)
+    kept, _ = corpus.split_for_draft(prepared, examples)
+    trainer, first_steps = VectorTrainer(bundle, examples, settings), round(settings.steps / (1 + _CATCH_UP_SHARE))
+    stream = PreparedAugmenter(prepared, bundle, settings.seed, kept).stream()
+    yield corpus.DRAFT_VECTORS, trainer.train(stream, first_steps)
+    stream = PreparedAugmenter(prepared, bundle, settings.seed, catching_up(examples, kept, _CATCH_UP_SHARE)).stream()
+    yield "vectors", trainer.train(stream, settings.steps - first_steps)
 
 
 def product(matrix: sparse.csr_matrix, table: torch.Tensor) -> torch.Tensor:
@@ -134,6 +143,8 @@ class VectorTrainer:
         words = product(self._word_features, self._features.weights)
         concepts = product(self._title_words, words) + product(self._title_pairs, self._pairs.weights)
         self._concepts = quantise_unit((concepts + product(self._lineages, self._nodes.weights)).cpu().numpy())
+        # Until the next refresh its clusters stay as they are, while it sees the changes to its rows.
+        self._index = ClusterIndex(self._concepts)
 
     def step(self, texts: list[list[str]], families: np.ndarray, rate: float) -> float:
         settings, device = self._settings, self._features.weights.device
@@ -142,10 +153,10 @@ class VectorTrainer:
         queries = product(words[:, used], product(features[used], self._features.weights))
         queries += product(pairs, self._pairs.weights)
 
-        neighbours = NearestNeighbours(self._concepts, device)
-        mined, _ = neighbours.search(quantise_unit(queries.cpu().numpy()), min(settings.mined, len(self._concepts)))
+        # A deeper search looks into more clusters.
+        mined = self._index.search(quantise_unit(queries.cpu().numpy()), 2 * settings.mined)[0][:, : settings.mined]
         families = families % len(self._concepts)
-        chosen = np.unique(np.concatenate([families, mined.ravel(), [len(self._concepts) - 1]]))
+        chosen = np.unique(np.concatenate([families, mined[mined != EMPTY], [len(self._concepts) - 1]]))
         title_words, title_pairs, lineages = (
             self._title_words[chosen],
             self._title_pairs[chosen],

@@ -1,8 +1,4 @@
-"""Trains a model on a user's vocabulary.
-
-The ranker must be fitted on wordings that the other parts have not seen, and yet no alias may be lost. So those parts
-first learn without some aliases, the ranker is fitted on these, and then the vectors and indexes take them in too.
-"""
+"""Trains a model on a user's vocabulary. Its ranker is fitted on a draft."""
 
 import random
 from collections import Counter
@@ -12,7 +8,7 @@ from typing import NamedTuple
 
 from thinc.api import fix_random_seed
 
-from ...arrays import Arrays, pack_json, pack_lines, prefixed
+from ...arrays import Arrays, pack_json, prefixed
 from ...errors import NclError
 from ...io.labelled import Labelled
 from ...link import NIL
@@ -22,6 +18,7 @@ from ...text.normalise import BREAK
 from ...text.vocabulary import ENGLISH, normaliser_for
 from ..parts.comaid import NETWORK, pretrain_on, train_comaid
 from ..parts.corpus import NOT_A_DIAGNOSIS, TrainingExample
+from ..parts.draft import catching_up, without_words_of
 from ..parts.indexing import Indexer, build_vocabulary
 from ..parts.ranker import RankerSet, fit_ranker
 from ..parts.sides import group_families
@@ -81,7 +78,8 @@ def train_model(inputs: BuildInputs) -> Bundle:
     if not bundle.vocabulary.term_count or all(example.family == NOT_A_DIAGNOSIS for example in first_examples):
         raise NclError(f"No title of {bundle.ontology.system} has a word to link by; check the title column.")
     whole = indexed(bundle, wordings, examples)
-    first = indexed(without_words_of(held, kept, bundle), kept, first_examples) if held else whole
+    unseen = without_words_of((each.words for each in held), (each.words for each in kept), bundle)
+    first = indexed(unseen, kept, first_examples) if held else whole
 
     words = pretrain_on(whole, first_examples, sentences, width=NETWORK.width, epochs=_PRETRAIN_EPOCHS, seed=_SEED)
     parts = {"neighbours": words["neighbours"]} if sum(map(len, sentences)) >= _WORDS_FOR_REWRITING else {}
@@ -94,7 +92,8 @@ def train_model(inputs: BuildInputs) -> Bundle:
     ranked = fit_ranker(first.replace(parts), sets, seed=_SEED, steps=schedule.ranker_steps)
 
     if held:
-        stream = PlainAugmenter(whole, _catching_up(examples, first_examples), sentences, _SEED).stream()
+        boosted = catching_up(examples, first_examples, _CATCH_UP_SHARE)
+        stream = PlainAugmenter(whole, boosted, sentences, _SEED).stream()
         parts["vectors"] = trainer.train(stream, round(schedule.vector_steps * _CATCH_UP_SHARE))
     return whole.replace(parts | {"ranker": ranked["ranker"]}, **ranked.meta)
 
@@ -129,16 +128,6 @@ def _ranker_sets(
     ]
 
 
-def _catching_up(examples: Sequence[TrainingExample], seen: Sequence[TrainingExample]) -> list[TrainingExample]:
-    """Weighted so that the held-out examples are shown as often, in all, as the others."""
-    known = {(tuple(each.words), each.family, each.source) for each in seen}
-    boost = 1 + 1 / _CATCH_UP_SHARE
-    return [
-        each if (tuple(each.words), each.family, each.source) in known else each._replace(weight=each.weight * boost)
-        for each in examples
-    ]
-
-
 def vocabulary_of(wordings: Sequence[NormalisedAlias], sentences: Sequence[list[str]], language: Language) -> Arrays:
     counts = _count_tokens(wordings)
     if len(counts) < _FEW_WORDS:
@@ -147,14 +136,6 @@ def vocabulary_of(wordings: Sequence[NormalisedAlias], sentences: Sequence[list[
     counts.update({word: count for word, count in in_text.items() if count > 1})
     named = {"language": pack_json(language.code), "stemmer": pack_json(language.stemmer)}
     return build_vocabulary(counts, {}, language.stems) | named
-
-
-def without_words_of(held: Sequence[NormalisedAlias], kept: Sequence[NormalisedAlias], bundle: Bundle) -> Bundle:
-    """Makes unknown the words that only held-out rows have, as new words will be. Every word keeps its number."""
-    unseen = _count_tokens(held).keys() - _count_tokens(kept).keys()
-    # No word of a text starts with a space.
-    words = (f" {word}" if word in unseen else word for word in bundle.vocabulary.words)
-    return bundle.replace({"vocabulary": bundle["vocabulary"] | {"words": pack_lines(words)}})
 
 
 def indexed(bundle: Bundle, wordings: Sequence[NormalisedAlias], examples: Sequence[TrainingExample]) -> Bundle:
