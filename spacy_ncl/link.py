@@ -1,6 +1,6 @@
 """What the linker returns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any, NamedTuple
@@ -131,15 +131,27 @@ Link.candidates = property(_read_candidates, _CANDIDATES.__set__)  # type: ignor
 Link.__setstate__ = _set_state  # type: ignore[attr-defined]
 _FIELDS = [field.name for field in fields(Link)]
 _SLOTS = {name: vars(Link)[name] for name in _FIELDS} | {"candidates": _CANDIDATES}
+_GETTERS = [slot.__get__ for slot in _SLOTS.values()]
+_SETTERS = {name: slot.__set__ for name, slot in _SLOTS.items()}
+_DEFAULTS = {field.name: field.default for field in fields(Link)}
 _RECORDS = ("candidates", "triggers")
 
 
 def changed(link: Link, **changes: Any) -> Link:
     """Like `dataclasses.replace`, but leaves candidates that are not built yet as they are."""
-    copy = object.__new__(Link)
-    for name, slot in _SLOTS.items():
-        slot.__set__(copy, changes[name] if name in changes else slot.__get__(link))
-    return copy
+    return _link_of(_values(link) | changes)
+
+
+def _values(link: Link) -> dict[str, Any]:
+    return {name: get(link) for name, get in zip(_FIELDS, _GETTERS, strict=True)}
+
+
+def _link_of(values: Mapping[str, Any]) -> Link:
+    """In half the time that the constructor of a frozen class takes."""
+    link = object.__new__(Link)
+    for name, put in _SETTERS.items():
+        put(link, values[name])
+    return link
 
 
 def _builtins(link: Link) -> dict[str, Any]:
@@ -153,7 +165,7 @@ def to_stored(link: Link, start: int = 0) -> dict[str, Any]:
     Triggers are counted from the span's `start`, so that they stay right when Docs are joined.
     """
     # Tuples, which the garbage collector soon stops visiting, as it never does lists.
-    stored = {name: slot.__get__(link) for name, slot in _SLOTS.items()}
+    stored = _values(link)
     candidates = stored["candidates"]
     stored["candidates"] = candidates(tuple) if callable(candidates) else tuple(map(tuple, candidates))
     stored["triggers"] = tuple(map(tuple, shift_triggers(link.triggers, -start)))
@@ -164,12 +176,12 @@ def to_stored(link: Link, start: int = 0) -> dict[str, Any]:
 def from_stored(stored: dict[str, Any], start: int = 0) -> Link:
     if stored["format_version"] > _FORMAT_VERSION:
         raise NclError(f"This Doc holds links of format {stored['format_version']}; upgrade spacy-ncl to read them.")
-    values: dict[str, Any] = {
-        name: tuple(value) if isinstance(value := stored[name], list) else value for name in _FIELDS if name in stored
-    }
+    values = _DEFAULTS | stored
+    for name in ("ancestors", "defaulted", "additional"):
+        values[name] = tuple(values[name])
     values["candidates"] = partial(_as_candidates, values["candidates"])
-    values["triggers"] = shift_triggers(stored.get("triggers", ()), start)
-    return Link(**values)
+    values["triggers"] = shift_triggers(values["triggers"], start)
+    return _link_of(values)
 
 
 def _as_candidates(rows: Iterable[Sequence[Any]], kind: type = Candidate) -> tuple[Any, ...]:

@@ -23,7 +23,6 @@ _OF_SECTION = {
     "differential_diagnosis": UNCERTAIN,
 }
 _LONGEST_ANSWER = 12
-_LOOK = 32
 
 
 class Assessment(NamedTuple):
@@ -34,9 +33,12 @@ class Assessment(NamedTuple):
     history: History = History.NONE
 
 
+_PLAIN = Assessment()
+
+
 def assess(reading: Reading, places: Sequence[Place]) -> list[Assessment]:
     """One for each place. They may come in any order, and may overlap."""
-    assessments = [Assessment()] * len(places)
+    assessments = [_PLAIN] * len(places)
     by_sentence = defaultdict(list)
     ends = reading.sentence_ends
     for number, (start, end) in enumerate(places):
@@ -44,8 +46,7 @@ def assess(reading: Reading, places: Sequence[Place]) -> list[Assessment]:
         if at < len(ends) and reading.sentences[at].start < end:
             by_sentence[at].append(number)
     for at, numbers in by_sentence.items():
-        sentence = reading.sentences[at]
-        tokens = tokenize(reading.text, *_stretches(reading, at), skipped=reading.rules.words["skipped"])
+        sentence, tokens = reading.sentences[at], _tokens(reading, at)
         ranges = {number: token_range(tokens, places[number]) for number in numbers}
         for layer in _layers(ranges.values()):
             cues = dict(zip(layer, find_cues(tokens.keys, layer, reading.rules), strict=True))
@@ -58,11 +59,9 @@ def assess(reading: Reading, places: Sequence[Place]) -> list[Assessment]:
 
 def is_name(reading: Reading, place: Place) -> bool:
     """True where the word before or after shows that a term names a person, a place, a thing or a normal finding."""
-    sentence, triggers = reading.sentence_at(place[0]), reading.rules.triggers
-    if sentence is None:
+    if reading.sentence_at(place[0]) is None:
         return False
-    window = max(sentence.start, place[0] - _LOOK), min(sentence.end, place[1] + _LOOK)
-    tokens = tokenize(reading.text, window)
+    tokens, triggers = _tokens(reading, bisect_right(reading.sentence_ends, place[0])), reading.rules.triggers
     first, last = token_range(tokens, place)
     for at in range(max(first - 3, 0), min(first + 1, len(tokens.keys))):
         end, meanings = triggers["before"].match(tokens.keys, at) or (0, {})
@@ -79,6 +78,8 @@ def is_name(reading: Reading, place: Place) -> bool:
 
 def decide(found: Sequence[tuple[str, Trigger]]) -> Assessment:
     """From the meaning of each trigger that reaches a mention."""
+    if not found:
+        return _PLAIN
     meanings = {meaning for meaning, _ in found}
     assertions = {ASSERTION_OF.get(meaning, meaning) for meaning in meanings}
     assertion = highest_priority(assertions)
@@ -113,6 +114,12 @@ def trigger_of(text: str, tokens: Tokens, cue: Cue) -> Trigger:
         first += 1
     start, end = tokens.starts[first], tokens.ends[last - 1]
     return Trigger(text[start:end], start, end)
+
+
+def _tokens(reading: Reading, at: int) -> Tokens:
+    if at not in reading.tokens:
+        reading.tokens[at] = tokenize(reading.text, *_stretches(reading, at), skipped=reading.rules.words["skipped"])
+    return reading.tokens[at]
 
 
 def _stretches(reading: Reading, at: int) -> list[Place]:

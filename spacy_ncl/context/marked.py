@@ -1,6 +1,7 @@
 """One sentence with its mentions marked: what the rules of forms, trailing triggers and scope all look at."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from .rules import Rules
@@ -32,7 +33,6 @@ class MarkedSentence:
         self.cues: list[list[Cue]] = [[] for _ in mentions]
         # Tokens that were about the mention before them, and so trigger nothing after.
         self.spent: set[int] = set()
-        self._last_choice = max((at for at, key in enumerate(keys) if key in ("or", "nor")), default=-1)
 
     def key(self, at: int) -> str:
         """Empty beyond either end."""
@@ -44,6 +44,10 @@ class MarkedSentence:
     def has_choice_from(self, at: int) -> bool:
         """An "or" that is still to come shows that a list goes on."""
         return self._last_choice >= at
+
+    @cached_property
+    def _last_choice(self) -> int:
+        return max((at for at, key in enumerate(self.keys) if key in ("or", "nor")), default=-1)
 
     def has_duration(self, at: int) -> bool:
         """True before "for 3 days" or "since yesterday"."""

@@ -10,6 +10,7 @@ from .headings import Block, find_blocks
 from .lines import Lines
 from .rules import SUBSECTION, Rules, built_in
 from .sections import BY_PROBLEM, DIAGNOSES, Part, group_blocks
+from .tokens import Tokens
 
 Place = tuple[int, int]
 
@@ -78,6 +79,8 @@ class Reading:
             self._add_items(part, list(self._add_sentences(part)))
         self._section_starts = [each.start for each in self.sections]
         self.sentence_ends = [each.end for each in self.sentences]
+        # By the number of their sentence, for those that have been assessed.
+        self.tokens: dict[int, Tokens] = {}
 
     def section_at(self, offset: int) -> Section | None:
         at = bisect_right(self._section_starts, offset) - 1
@@ -110,7 +113,8 @@ class Reading:
             self._section(part.kind if each[0].kind in (None, SUBSECTION) else each[0].kind, each[0], each)
             for each in groups
         )
-        self.sections.append(self._section(part.kind, part.heading, part.blocks)._replace(subsections=subsections))
+        section = self._section(part.kind, part.heading, part.blocks)
+        self.sections.append(section._replace(subsections=subsections) if subsections else section)
 
     def _is_lead_in(self, block: Block) -> bool:
         return self._lines.flat[block.start : block.end].rstrip(_PADDING + "_").endswith(":")

@@ -59,7 +59,19 @@ class Phrases:
 
     def match(self, keys: Sequence[str], at: int) -> Match | None:
         """The longest phrase that starts at this token."""
+        firsts, seconds = self._openings
+        # Most tokens start nothing, and this finds them in a third of the time of a walk.
+        is_plain = at + 1 < len(keys) and keys[at] not in firsts and not keys[at][0].isdigit()
+        if is_plain and seconds is not None and keys[at + 1] not in seconds:
+            return None
         return self._walk(self.first, keys, at)
+
+    @cached_property
+    def _openings(self) -> tuple[frozenset[str], frozenset[str] | None]:
+        """The first words of phrases, and those that follow an opening {word}, or None if any may."""
+        firsts = _NUMBERS.union(self.first, self._relatives.first if self._relatives else ())
+        seconds = frozenset(self.first.get("{word}", ()))
+        return firsts, seconds if seconds.isdisjoint(["", *_CLASSES]) else None
 
     def _walk(self, node: dict[str, Any], keys: Sequence[str], at: int) -> Match | None:
         best = (at, node[""]) if node.get("") else None

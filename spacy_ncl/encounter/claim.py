@@ -100,7 +100,7 @@ class Claim:
         found = [
             each for code, each in self.problems.items() if wanted[code] and (listed or each.standing < Standing.LISTED)
         ]
-        return sorted(found, key=attrgetter("position"))
+        return sorted(found, key=attrgetter("position")) if len(found) > 1 else found
 
     def position_of(self, offset: int, standing: Standing) -> tuple[int, int]:
         rank = self.ranks.get(self.note.section_at(offset)) if standing <= Standing.ASSESSED else None

@@ -10,7 +10,7 @@ _HYPERTENSIVE_RULES = {"I11": "I.C.9.a.1", "I12": "I.C.9.a.2", "I13": "I.C.9.a.3
 def combine(claim: Claim) -> None:
     _combine_hypertension(claim)
     wanted = {row["first"] for problem in claim for row in rows_for("combinations", "first", problem.code)}
-    for row in table("combinations"):
+    for row in table("combinations") if wanted else ():
         listed = row["presumed"] == "listed"
         for second in claim.find(codes(row["second"]), listed=listed) if row["first"] in wanted else ():
             first = next((each for each in claim.find(codes(row["first"]), listed=listed) if each is not second), None)
@@ -69,6 +69,8 @@ def _combine_pair(claim: Claim, row: Row, first: Problem, second: Problem) -> st
 
 def _settle_diabetes(claim: Claim) -> None:
     """Type 2 is only the default (I.C.4.a.2), and "without complications" cannot stand beside one."""
+    if not claim.find(codes("E08-E13"), listed=True):
+        return
     typed = next((each for each in claim.find(group("diabetes"), listed=True) if each.code[:3] != "E11"), None)
     for problem in claim.find(codes("E11"), listed=True):
         if typed and problem.link and "2" in problem.link.rewritten.split():

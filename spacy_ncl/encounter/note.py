@@ -27,11 +27,12 @@ _NO_DETAILS = frozenset(
 _MOST_USES, _WINDOW = 16, 7
 _OF_A_VISIT = frozenset(["chief_complaint", "review_of_systems", "past_medical_history", "assessment"])
 _AGE = re.compile(
-    r"(?<![\d.])(\d{1,3})[\s-]*(?:(month|mo|week|wk|day)s?[\s-]+old|(?:years?|yrs?)[\s-]+old|y[/.]?o\b)", re.I
+    r"(\d(?<![\d.]\d)\d{0,2})[\s-]*(?:(month|mo|week|wk|day)s?[\s-]+old|(?:years?|yrs?)[\s-]+old|y[/.]?o\b)", re.I
 )
 _IN_YEARS = {"": 1, "m": 12, "w": 52, "d": 365}
 # The title and the first sentence or two.
 _TITLE, _OPENING = 90, 200
+_IN_TITLES = frozenset(["discharge_summary", "emergency", "imaging", "inpatient", "pathology"])
 
 
 @dataclass(eq=False)
@@ -84,8 +85,7 @@ class Note:
         self._ranges = [self._range(each.start, each.end) for each in self.sentences]
         self._hits = find_phrases(self._words, self._ranges)
         # A title may be a heading, and so no sentence.
-        title = Words.of(self.text[:_TITLE])
-        self._title = find_phrases(title, [(0, len(title.lower))])
+        self._title = find_phrases(self._words, [self._range(0, _TITLE)], _IN_TITLES)
         self.age, self.sex = self._stated_age() if age is None else age, sex or self._stated_sex()
         self._affirmed: dict[tuple[str, int], set[Place]] = {}
         self.section_kinds = {section.kind for section in reading.sections}

@@ -6,8 +6,8 @@ left out, and ".." stands for up to five words. Case and punctuation do not coun
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from collections.abc import Container, Iterator, Sequence
+from functools import cache, lru_cache, partial
 from itertools import accumulate, compress
 from typing import NamedTuple
 
@@ -31,6 +31,10 @@ class Hit(NamedTuple):
     row: Row
     number: int
     topic: str
+
+
+# A Hit from a tuple, in half the time that its constructor takes.
+_hit = partial(tuple.__new__, Hit)
 
 
 class Words(NamedTuple):
@@ -58,18 +62,24 @@ class _Phrase(NamedTuple):
     row: Row
     number: int
     topic: str
+    # The words of which one must come second, where that is so.
+    seconds: frozenset[str] | None
 
 
-def find_phrases(words: Words, sentences: Sequence[tuple[int, int]]) -> dict[str, list[Hit]]:
+def find_phrases(
+    words: Words, sentences: Sequence[tuple[int, int]], topics: Container[str] | None = None
+) -> dict[str, list[Hit]]:
     """Takes each sentence as a range of words. Gives hits in the order of the text, by their topic."""
-    hits, lower = defaultdict(list), words.lower
-    starting = list(map(_starting_with, lower))
+    hits, (lower, starts, ends) = defaultdict(list), words
     for sentence, (first, last) in enumerate(sentences):
-        for at in compress(range(first, last), starting[first:last]):
-            for steps, row, number, topic in starting[at]:
-                end = _match(steps, 1, lower, at + 1, last) if len(steps) > 1 else at + 1
-                if end:
-                    hits[topic].append(Hit(words.starts[at], words.ends[end - 1], sentence, row, number, topic))
+        starting = list(map(_starting_with, lower[first:last]))
+        for at, phrases in compress(enumerate(starting, first), starting):
+            second = lower[at + 1] if at + 1 < last else ""
+            for steps, row, number, topic, seconds in phrases:
+                if (seconds is None or second in seconds) and (topics is None or topic in topics):
+                    end = _match(steps, 1, lower, at + 1, last) if len(steps) > 1 else at + 1
+                    if end:
+                        hits[topic].append(_hit((starts[at], ends[end - 1], sentence, row, number, topic)))
     return hits
 
 
@@ -111,7 +121,10 @@ def _phrases() -> Iterator[_Phrase]:
     for name, column in _COLUMNS.items():
         for number, row in enumerate(table(name)):
             for phrase in row[column].split(";") if column == "phrases" else row[column].split():
-                yield _Phrase(tuple(map(_step, phrase.split())), row, number, row.get("cue", name))
+                steps = tuple(map(_step, phrase.split()))
+                second = steps[1] if len(steps) > 1 else None
+                seconds = second.words if second and not second.stems and not second.is_optional else None
+                yield _Phrase(steps, row, number, row.get("cue", name), seconds)
 
 
 def _step(text: str) -> _Step | None:

@@ -108,7 +108,7 @@ def _side(word: str) -> Side:
 class _Sides:
     def __init__(self, note: Note) -> None:
         self._note = note
-        self.of_site = cache(self._of_site)
+        self._of_sites: dict[str, list[_Stated]] = {}
 
     def within(self, *places: Place) -> list[_Stated]:
         """The side of some stretches of text, if they name just one."""
@@ -126,6 +126,11 @@ class _Sides:
                 if not is_taken and (not parts or not sites or not parts.isdisjoint(sites)):
                     found.append(_Stated(_side(match[1]), match.span()))
         return found[:1] if len({each.side for each in found}) == 1 else []
+
+    def of_site(self, site: str) -> list[_Stated]:
+        if site not in self._of_sites:
+            self._of_sites[site] = self._of_site(site)
+        return self._of_sites[site]
 
     def _of_site(self, site: str) -> list[_Stated]:
         """One side where the reason for the visit gives it, or the note mostly does. Several where they disagree."""

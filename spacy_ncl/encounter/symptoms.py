@@ -1,7 +1,5 @@
 """Symptoms that a diagnosis accounts for are not reported (I.B.4 to I.B.6)."""
 
-from functools import cache
-
 from .claim import Claim, Problem, Standing
 from .instructions import is_called_for
 from .tables import codes, rows_for
@@ -11,12 +9,13 @@ def drop_integral_symptoms(claim: Claim) -> None:
     diagnoses = [each for each in claim if _is_diagnosis(claim, each)]
     by_statement = {each.statement: each for each in reversed(diagnoses)}
     has_new = any(not claim.is_in("lasting", each.code) for each in diagnoses)
-    find = cache(lambda part_of: claim.find(codes(part_of)))
+    found: dict[str, list[Problem]] = {}
     for problem in claim:
         is_symptom = claim.is_in("symptom", problem.code)
         is_minor = is_symptom and not claim.is_in("telling_symptom", problem.code)
         rows = rows_for("symptoms", "symptoms", problem.code) if claim.is_icd10cm else []
-        causes = (each for row in rows for each in find(row["part_of"]) if each is not problem and claim.holds(each))
+        found |= {row["part_of"]: claim.find(codes(row["part_of"])) for row in rows if row["part_of"] not in found}
+        causes = (each for row in rows for each in found[row["part_of"]] if each is not problem and claim.holds(each))
         cause = next((each for each in causes if not _is_other_side(claim, problem, each)), None)
         cause = cause or (_stated_cause(claim, problem, by_statement.get(problem.statement)) if is_minor else None)
         if "kept" in problem.marks or cause and is_called_for(claim, problem.code, cause.code):

@@ -23,9 +23,6 @@ _VAGUE = re.compile(r"nspecified|without|uncomplicated|not specified")
 class _Family(NamedTuple):
     row: int
     details: frozenset[str]
-    # The details that "and" or "or" make alternatives (I.A.14), and those that follow "with".
-    either: dict[str, str]
-    complication: frozenset[str]
 
 
 @lru_cache(maxsize=50_000)
@@ -48,6 +45,13 @@ def is_vague(title: str) -> bool:
 
 def _is_bilateral(title: str) -> bool:
     return "bilateral" in title.lower()
+
+
+@lru_cache(maxsize=4096)
+def _alternatives(title: str) -> dict[str, str]:
+    """The details that "and" or "or" make alternatives (I.A.14)."""
+    pairs = [(first[:_STEM], second[:_STEM]) for first, second in _EITHER.findall(title)]
+    return dict(pairs) | {second: first for first, second in pairs}
 
 
 @cache
@@ -74,19 +78,17 @@ class Titles:
         """
         row = self._row(code)
         own, supported = details_of(self._ontology._titles[row]), stated | nearby
-        kept, defaults = own & supported, stems(words("default"))
+        kept, new, defaults = own & supported, frozenset(supported - own), stems(words("default"))
         fitting = []
-        for other, details, either, complication in self._category(code[:3]):
-            gained = details & supported - own
-            is_same_side = _is_bilateral(self._ontology._titles[other]) == _is_bilateral(self._ontology._titles[row])
-            if (
-                gained
-                and kept <= details
-                and complication - own <= stated
-                and (is_same_side or self._families.sided[self._families.of_row[other]])
-            ):
+        for other, details in self._category(code[:3]) if new else ():
+            if new.isdisjoint(details) or not kept <= details:
+                continue
+            gained, title = details & new, self._ontology._titles[other].lower()
+            is_same_side = _is_bilateral(title) == _is_bilateral(self._ontology._titles[row])
+            complication = details_of(title.partition(" with ")[2])
+            if complication - own <= stated and (is_same_side or self._families.sided[self._families.of_row[other]]):
                 assumed = details - own - gained - defaults
-                if all(either.get(stem) in supported for stem in assumed):
+                if all(_alternatives(title).get(stem) in supported for stem in assumed):
                     fitting.append(((len(gained), -len(details - defaults)), gained, other))
         best = [each for each in fitting if each[0] == max(rank for rank, _, _ in fitting)]
         if len({gained for _, gained, _ in best}) != 1:
@@ -132,11 +134,6 @@ class Titles:
         return next((each for each in codes if each[-1] == like[-1]), codes[0])
 
     def _read_category(self, category: str) -> list[_Family]:
-        found = []
-        for family in dict.fromkeys(self._families.of_row[self._ontology._leaf_rows(self._row(category))].tolist()):
-            row = int(self._families.rows[family])
-            title = self._ontology._titles[row].lower()
-            pairs = [(first[:_STEM], second[:_STEM]) for first, second in _EITHER.findall(title)]
-            either = dict(pairs) | {second: first for first, second in pairs}
-            found.append(_Family(row, details_of(title), either, details_of(title.partition(" with ")[2])))
-        return found
+        families = dict.fromkeys(self._families.of_row[self._ontology._leaf_rows(self._row(category))].tolist())
+        rows = self._families.rows[list(families)].tolist()
+        return [_Family(row, details_of(self._ontology._titles[row])) for row in rows]

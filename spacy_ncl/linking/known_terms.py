@@ -25,12 +25,18 @@ class KnownTerms:
         keys = np.zeros(starts[-1], np.uint64)
         np.add.at(keys, starts.take(families).repeat(counts) + profiles["holders"], numbers.take(terms).repeat(counts))
         self._numbers, self._keys = numbers, distinct(keys)
+        self._is_held = np.zeros(len(numbers) + 1, bool)
+        self._is_held[terms[counts > 0]] = True
 
     def terms(self, tokens: Iterable[str]) -> list[int]:
         """Stop words are left out. An unknown word is -1, which no alias holds."""
         ids = self._vocabulary.encode(list(tokens))
         terms = self._vocabulary.terms.item
         return [term for each in ids if (term := terms(each)) >= 0 or each < 0]
+
+    def is_held(self, term: int) -> bool:
+        """Whether any alias holds it."""
+        return self._is_held.item(term)
 
     def key(self, term: int) -> int:
         return self._numbers.item(term) if term >= 0 else 1

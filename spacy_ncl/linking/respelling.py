@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -73,6 +74,7 @@ def _letters_heard(words: Sequence[str]) -> np.ndarray:
     return np.bitwise_or.reduceat(bits.take(letters), np.flatnonzero(letters == ord("\n")))
 
 
+@lru_cache(maxsize=8192)
 def _sound(word: str) -> str:
     vowel = next((letter for letter in word if letter in "aeiouy"), "").replace("y", "i")
     for pattern, sound in _SOUNDS:

@@ -2,7 +2,7 @@
 
 import struct
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,7 +75,8 @@ class Results:
         self._is_english = bundle.vocabulary.is_english
         self._rewriter, self._filter, self._k, self._threshold = rewriter, code_filter, k, threshold
         self._review_below = review_below
-        self._candidates = _Candidates(self._coder)
+        # A note names one thing again and again, and each of its spans stores the candidates.
+        self._candidates = lru_cache(maxsize=2048)(_Candidates(self._coder))
 
     def rows(self, ranked: Ranked) -> list[RankedRow]:
         cells = np.empty(ranked.answers.shape, _CELL)

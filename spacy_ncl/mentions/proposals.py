@@ -11,7 +11,7 @@ from .abbreviations import Abbreviations
 from .items import description_ends, list_items
 from .lone_words import is_diagnosis_alone
 from .seeds import Seed, Seeds, is_vague
-from .shared_heads import after_head, before_head
+from .shared_heads import after_head, before_head, has_joint
 from .values import find_values
 from .widening import Widened, is_descriptive, widen
 from .word_lists import (
@@ -129,6 +129,8 @@ class _Sentence:
     def _conjuncts(self, widened: Sequence[Widened], rivals: list[list[Wording]]) -> list[list[Wording]]:
         """Also gives "knee pain" the side of "left hip and knee pain"."""
         words, free, found = self._words, list(self._free), []
+        if not has_joint(words):
+            return []
         for each, wordings in zip(widened, rivals, strict=True):
             is_free = not wordings or all(word.lower in SHARING for word in words[each.first : each.last])
             free[each.first : each.last] = [is_free] * (each.last - each.first)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import compress, count
 from typing import NamedTuple
 
 from ..context.rules import built_in
@@ -36,6 +37,8 @@ _COUNTED = frozenset(["stage", "type", "grade", "class", "factor"])
 _SKIPPED = frozenset(["a", "an", "the", "his", "her"])
 _MAY_DIVIDE = _SKIPPED | {"and", "or"}
 _NO_KEYS: frozenset[int] = frozenset()
+# In place of the key of a term that no alias holds.
+_NO_ALIAS = 1
 _BEFORE_ARTICLE = frozenset(["of", "in", "to", "on", "from", "by", "at", "with", "over"])
 _SMALL_WORDS = _SKIPPED | frozenset(["of", "in", "to", "for", "by", "at", "and", "or", "due", "with", "w/", "from"])
 _NEVER_FIRST = _SMALL_WORDS | word_set(
@@ -64,16 +67,15 @@ class Seeds:
         self._ids, self._correct, self._respeller = bundle.vocabulary.ids, rewriter.correct, bundle.stage(Respeller)
         self.is_everyday = bundle.rules.is_no_diagnosis
         self._known, self._normalise = bundle.stage(KnownTerms), bundle.vocabulary.normalise
-        self._unknown = self._known.key(-1)
+        self._is_alias = lru_cache(maxsize=20_000)(self._known.has_key)
         self._keys = lru_cache(maxsize=20_000)(self._keys_of)
         self._respell = lru_cache(maxsize=20_000)(self._respell_of)
 
     def __call__(self, words: Sequence[Word], free: Sequence[bool], long_forms: Mapping[str, str]) -> list[Seed]:
         """In order and apart, the longest first served. Only `free` words are used."""
-        may_have, has = self._known.may_have_key, self._known.has_key
-        runs = self._runs(words, free, self._forms(words, long_forms))
-        known = {(first, last) for first, last, key in runs if may_have(key) and has(key)}
-        known |= {(at, at + 1) for at, word in enumerate(words) if free[at] and _looks_medical(word.lower)}
+        lowered = [word.lower for word in words]
+        known = self._aliases(words, free, self._forms(words, lowered, long_forms))
+        known.update([(at, at + 1) for at in compress(count(), map(_looks_medical, lowered)) if free[at]])
         if not known:
             return []
         trimmed = [seed for first, last in known if (seed := _trim(words, first, last, known))]
@@ -84,22 +86,24 @@ class Seeds:
                 seeds.append(seed)
         return sorted(seeds)
 
-    def _forms(self, words: Sequence[Word], long_forms: Mapping[str, str]) -> list[str]:
+    def _forms(self, words: Sequence[Word], lowered: list[str], long_forms: Mapping[str, str]) -> list[str]:
         """The words as an alias would spell them."""
-        forms = [long_forms.get(word.text, word.lower) for word in words]
+        forms = [long_forms.get(word.text, word.lower) for word in words] if long_forms else list(lowered)
         if not _COUNTED.isdisjoint(forms):
             for at in range(1, len(words)):
                 if forms[at - 1] in _COUNTED:
                     forms[at] = NUMERALS.get(forms[at], forms[at])
+        ids = self._ids
         for at, form in enumerate(forms):
-            if form not in self._ids and len(form) >= _SHORTEST_MISSPELT and form.isalpha():
+            if form not in ids and len(form) >= _SHORTEST_MISSPELT and form.isalpha():
                 following = "".join(forms[at + 1 : at + 2])
                 forms[at] = self._respell(form, following if following in _NAMED else "")
         return forms
 
-    def _runs(self, words: Sequence[Word], free: Sequence[bool], forms: list[str]) -> Iterator[tuple[int, int, int]]:
-        """Each run that could be an alias, with its key. An alias of a code that has sides holds no side."""
-        absorbing, keys_of, unknown = built_in().words["absorbing"], self._keys, self._unknown
+    def _aliases(self, words: Sequence[Word], free: Sequence[bool], forms: list[str]) -> set[tuple[int, int]]:
+        """The runs that have the terms of an alias. An alias of a code that has sides holds no side."""
+        absorbing, keys_of = built_in().words["absorbing"], self._keys
+        may_have, has, found = self._known.may_have_key, self._is_alias, set()
         for first, limit in _reaches(words, free, forms):
             opening = words[first].lower
             # In "no exacerbation of COPD", the COPD stands.
@@ -112,15 +116,19 @@ class Seeds:
                 word, form = words[at], forms[at]
                 if form not in _SKIPPED or word.text == "A":
                     is_negated = is_negated and form not in _ENDS_NEGATION
+                    own = keys_of(form, is_negated)
                     if form in SIDES:
-                        sides = sides.union(keys_of(form, is_negated))
-                    elif unknown in (keys := keys.union(keys_of(form, is_negated))):
+                        sides = sides | own
+                    elif _NO_ALIAS in own:
                         break
+                    else:
+                        keys = keys | own if keys else own
                     is_negated = is_negated or form in _NEGATORS
                 if keys and (word.lower not in _NEVER_LAST or word.text == "A"):
-                    yield first, at + 1, sum(keys)
-                    if sides:
-                        yield first, at + 1, sum(keys | sides)
+                    key = sum(keys)
+                    if may_have(key) and has(key) or sides and has(sum(keys | sides)):
+                        found.add((first, at + 1))
+        return found
 
     def _respell_of(self, word: str, following: str) -> str:
         """Safe where the word is long and nearly right, or where its sound and the next word make a known term."""
@@ -131,9 +139,10 @@ class Seeds:
         corrected = self._correct(word)
         return corrected[0] if len(corrected) == 1 and is_slip(word, corrected[0]) else word
 
-    def _keys_of(self, word: str, is_negated: bool) -> tuple[int, ...]:
+    def _keys_of(self, word: str, is_negated: bool) -> frozenset[int]:
+        known = self._known
         tokens = (NEGATED + token if is_negated else token for token in self._normalise(word))
-        return tuple(map(self._known.key, self._known.terms(tokens)))
+        return frozenset([known.key(term) if known.is_held(term) else _NO_ALIAS for term in known.terms(tokens)])
 
 
 def _reaches(words: Sequence[Word], free: Sequence[bool], forms: list[str]) -> Iterator[tuple[int, int]]:
@@ -179,7 +188,7 @@ def _trim(words: Sequence[Word], first: int, last: int, known: set[tuple[int, in
         start += 1
     if start == last or (start > first and (start, last) in known):
         return None
-    if any(word.lower in _HISTORY for word in words[start:last]):
+    if not _HISTORY.isdisjoint([word.lower for word in words[start:last]]):
         return None
     if words[first].lower in _NEGATORS and any((at, last) in known for at in range(first + 1, last)):
         return None
@@ -212,6 +221,8 @@ def _holds_trigger(words: Sequence[Word], first: int, last: int, known: set[tupl
 
 def _is_trailer(words: Sequence[Word], first: int, last: int) -> bool:
     """True within the ", in sustained remission" that describes the diagnosis before it."""
+    if words[first].lower not in TRAILERS:
+        return False
     while first and words[first].joined and words[first].lower in TRAILERS:
         first -= 1
     while last < len(words) and words[last].joined and words[last].lower in TRAILERS:

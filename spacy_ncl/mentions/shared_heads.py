@@ -18,6 +18,11 @@ class Conjunct(NamedTuple):
     wording: str
 
 
+def has_joint(words: Sequence[Word]) -> bool:
+    """Without one, a sentence has no conjuncts."""
+    return bool([word for word in words if word.lower in _JOINTS or "/" in word.gap])
+
+
 def before_head(words: Sequence[Word], free: Sequence[bool], first: int, last: int) -> Iterator[Conjunct]:
     """The conjuncts before a mention, nearest first: each takes the words that follow the mention's own site."""
     head = next((at for at in range(first, last - 1) if not _is_part(words[at])), last - 1)
@@ -26,10 +31,10 @@ def before_head(words: Sequence[Word], free: Sequence[bool], first: int, last: i
         return
     shared, end = " ".join(word.text for word in words[head:last]), first
     for count in range(_MOST_CONJUNCTS):
-        has_joint = end > 0 and words[end - 1].lower in _JOINTS and words[end].joined
-        if not has_joint and words[end].gap.strip() != "/" and not (count and words[end].gap.strip() == ","):
+        is_joint = end > 0 and words[end - 1].lower in _JOINTS and words[end].joined
+        if not is_joint and words[end].gap.strip() != "/" and not (count and words[end].gap.strip() == ","):
             return
-        end -= has_joint
+        end -= is_joint
         start = end
         while start > max(end - 4, 0) and free[start - 1] and _is_part(words[start - 1]):
             start -= 1

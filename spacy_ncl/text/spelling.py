@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from functools import cached_property
-from itertools import chain
+
+import numpy as np
 
 from .cues import NEGATED
 from .vocabulary import Vocabulary
@@ -120,8 +121,7 @@ class Speller:
 
         # Two edits turn "hipo" into "hiper", and the opposites of other languages are not known.
         edits = 2 if len(word) >= _TWO_EDITS_FROM and self._vocabulary.is_english else 1
-        lengths = range(len(word) - edits, len(word) + edits + 1)
-        choices = list(chain.from_iterable(self._buckets.get((word[0], length), ()) for length in lengths))
+        choices = self._nearby(word, edits)
         matches = process.extract(word, choices, scorer=OSA.distance, score_cutoff=2, limit=None)
         near = {choice for choice, _, _ in matches}
         if len(word) < _TWO_EDITS_FROM:
@@ -149,10 +149,25 @@ class Speller:
                 return parts
         return []
 
+    def _nearby(self, word: str, edits: int) -> list[str]:
+        """Words of about its length and letters. Typing errors seldom touch the first letter, so it is trusted."""
+        keys, numbers, letters = self._index
+        own = sum({1 << ord(letter) % 32 for letter in word})
+        middle = ord(word[0]) << 8 | len(word)
+        first, last = keys.searchsorted([middle - edits, middle + edits + 1])
+        # An edit takes away one letter at most, and adds one at most. Each round clears the lowest bit.
+        lost, added = own & ~letters[first:last], letters[first:last] & ~own
+        for _ in range(2):
+            lost, added = lost & lost - 1, added & added - 1
+        return [self._vocabulary.words[at] for at in numbers[first:last][lost | added == 0].tolist()]
+
     @cached_property
-    def _buckets(self) -> dict[tuple[str, int], list[str]]:
-        """Typing errors seldom touch the first letter, and trusting it makes the search twenty times smaller."""
-        buckets = defaultdict(list)
-        for word in self._vocabulary.words:
-            buckets[word[0], len(word)].append(word)
-        return dict(buckets)
+    def _index(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """In order of first letter and length: those two as a key, the number of the word, and its letters as bits."""
+        words = self._vocabulary.words
+        lengths = np.fromiter(map(len, words), np.int64, len(words))
+        points = np.frombuffer("".join(words).encode("utf-32-le", "replace"), np.uint32)
+        starts = lengths.cumsum() - lengths
+        keys = points[starts].astype(np.int64) << 8 | lengths.clip(0, 255)
+        order = keys.argsort(kind="stable")
+        return keys[order], order, np.bitwise_or.reduceat(np.uint32(1) << points % 32, starts)[order].astype(np.int64)
