@@ -133,7 +133,7 @@ _FIELDS = [field.name for field in fields(Link)]
 _SLOTS = {name: vars(Link)[name] for name in _FIELDS} | {"candidates": _CANDIDATES}
 _GETTERS = [slot.__get__ for slot in _SLOTS.values()]
 _SETTERS = {name: slot.__set__ for name, slot in _SLOTS.items()}
-_DEFAULTS = {field.name: field.default for field in fields(Link)}
+_DEFAULTS: dict[str, Any] = {field.name: field.default for field in fields(Link)}
 _RECORDS = ("candidates", "triggers")
 
 

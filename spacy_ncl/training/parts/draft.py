@@ -1,6 +1,6 @@
 """The draft: a model that has not seen some aliases, so that the ranker can learn from wordings that are new to it.
 
-No alias is lost by it. The vectors go on from the draft's and catch up on those aliases, and the indexes are made whole.
+No alias is lost by it. The vectors go on from the draft and catch up on those aliases; the indexes are made whole.
 """
 
 from collections.abc import Iterable, Sequence
