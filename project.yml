@@ -154,6 +154,7 @@ commands:
       - python -m spacy_ncl.training ranker "${vars.work}" "${vars.assets}" --seed ${vars.seed}
     deps:
       - ${vars.work}/prepared
+      - ${vars.work}/parts
       - ${vars.work}/trained/model-last
       - ${vars.assets}/.
       - spacy_ncl/training/parts/ranker.py

@@ -15,6 +15,7 @@ from .protocol import EMPTY, Proposals
 TAIL_WEIGHT = 0.7
 # A unit vector's components stay well within this share of its length, so 8 bits can be spent on that range alone.
 _COMPONENT_SIGMAS = 4.5
+_MOST_TERMS = 10
 
 
 def gram_buckets(word: str, buckets: int) -> list[int]:
@@ -58,10 +59,7 @@ class VectorSpace:
     def encode(self, batch: Batch) -> np.ndarray:
         """The vectors of the whole queries, and those of their heads."""
         if batch.vectors is None:
-            tokens = self.rows("words", batch.ids)
-            unknown = ((batch.ids < 0) | (batch.ids >= len(self._arrays["words"]))).nonzero()[0]
-            for position, row in zip(unknown.tolist(), batch.rows[unknown].tolist(), strict=True):
-                tokens[position] = self.spell(batch.queries[row].tokens[position - batch.starts[row]])
+            tokens = self._words(batch)
             keys, positions = term_pairs(self._vocabulary.terms[batch.ids], batch.rows, self._vocabulary.term_count)
             pairs, known = look_up(self._arrays["pair_keys"], keys)
             tokens[positions[known]] += self.rows("pairs", pairs[known])
@@ -74,6 +72,23 @@ class VectorSpace:
         """Shaped (query, family, whole or head)."""
         queries = self.encode(batch).astype(np.float32).transpose(1, 2, 0)
         return self.concepts[families].astype(np.float32) @ queries / self.unit
+
+    def word_cosines(self, batch: Batch, families: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of each query's first terms, shaped (query, term, family) and times `unit`. Also which places hold a term."""
+        kept = ((self._vocabulary.terms[batch.ids] >= 0) | (batch.ids < 0)).nonzero()[0]
+        counts = np.bincount(batch.rows[kept], minlength=len(batch))
+        places = np.arange(min(max(counts.max(), 1), _MOST_TERMS))
+        positions = np.append(kept, 0).take((counts.cumsum() - counts)[:, None] + places, mode="clip")
+        # Whole numbers, so that the products are exact whatever the batch.
+        words = quantise_unit(self._words(batch))[positions].astype(np.float32)
+        return words @ self.concepts[families].astype(np.float32).transpose(0, 2, 1), places < counts[:, None]
+
+    def _words(self, batch: Batch) -> np.ndarray:
+        vectors = self.rows("words", batch.ids)
+        unknown = ((batch.ids < 0) | (batch.ids >= len(self._arrays["words"]))).nonzero()[0]
+        for position, row in zip(unknown.tolist(), batch.rows[unknown].tolist(), strict=True):
+            vectors[position] = self.spell(batch.queries[row].tokens[position - batch.starts[row]])
+        return vectors
 
     def spell(self, word: str) -> np.ndarray:
         """The vector of an unknown word, from its letters."""

@@ -9,14 +9,18 @@ import numpy as np
 from ..arrays import Arrays, unpack_lines
 from ..text.query import Batch
 from ..text.vocabulary import Vocabulary
-from .features import FEATURES
+from .features import FEATURES, WORD_FEATURES
+from .profiles import SOURCE_FEATURES
 
-# Models of the first release have weights for the first five.
+# Earlier models have weights for only the first five or eight.
 OFFSET_FEATURES = (
     *("vector", "in_titles", "details_stated", "not_a_diagnosis", "common_alias"),
     *("exact", "unambiguous_alias", "any_candidate"),
+    *SOURCE_FEATURES,
+    *WORD_FEATURES,
 )
 _COPIED = [FEATURES.index(name) for name in OFFSET_FEATURES[:4]]
+_LATER = [FEATURES.index(name) for name in SOURCE_FEATURES + WORD_FEATURES]
 _TRUSTED = FEATURES.index("trusted_cosine")
 _EXACT, _FREQUENCY = FEATURES.index("exact"), FEATURES.index("frequency")
 _UNKNOWN, _CORRECTED = FEATURES.index("unknown_words"), FEATURES.index("corrected_words")
@@ -42,7 +46,7 @@ def offset_features(features: np.ndarray, probabilities: np.ndarray) -> np.ndarr
     common_alias = exact * (features[_FREQUENCY] >= _COMMONEST)
     unambiguous = (features[_TRUSTED] > _SAME_TERMS) & as_given & (exact.sum(1, keepdims=True) == 1)
     any_candidate = np.broadcast_to(logit(probabilities.sum(1, keepdims=True)) / 4, exact.shape)
-    return np.concatenate([features[_COPIED], [common_alias, exact, unambiguous, any_candidate]])
+    return np.concatenate([features[_COPIED], [common_alias, exact, unambiguous, any_candidate], features[_LATER]])
 
 
 def offset_weights(ranker: Arrays) -> np.ndarray:

@@ -8,12 +8,18 @@ from ..model.bundle import Bundle
 from ..ontology.families import MISSING
 from ..text.cues import Side
 from ..text.query import Batch
-from .profiles import ALIAS_FEATURES, CONTEXTS, TERM_FEATURES, Profiles
+from .profiles import ALIAS_FEATURES, CONTEXTS, SOURCE_FEATURES, TERM_FEATURES, Profiles
 from .protocol import softmax
 
 _SHARPNESS = 16.0
 _SIDE_FEATURES = 6
+_FAR = 9
 
+_TERM_GAPS = ("in_title", "title_stated", "term_likelihood")
+_ALIAS_GAPS = ("trusted_cosine", "contained")
+WORD_FEATURES = ("worst_word_gap", "word_gap", "worst_word")
+
+# A model has weights for as many of these as there were when it was fitted, so a new one goes at the end.
 FEATURES = (
     *TERM_FEATURES,
     *ALIAS_FEATURES,
@@ -23,7 +29,11 @@ FEATURES = (
     *("side_taken", "side_defaulted", "side_lacking", "side_agrees", "side_differs", "side_unused"),
     *(f"{context}_{where}" for where in ("assumed", "ignored") for context in CONTEXTS),
     *("length", "unknown_words", "corrected_words", "has_tail", "has_history", "not_a_diagnosis"),
+    *SOURCE_FEATURES,
+    *(f"{name}_gap" for name in _TERM_GAPS + _ALIAS_GAPS),
+    *WORD_FEATURES,
 )
+_GAPPED = [FEATURES.index(name) for name in _TERM_GAPS + _ALIAS_GAPS]
 
 
 class Features:
@@ -45,7 +55,9 @@ class Features:
         """FEATURES, each shaped like the pool."""
         filled, pool = pool != EMPTY, np.maximum(pool, 0)
         match = self._profiles.match(batch, pool)
-        terms, aliases = match.term_features(), match.alias_features()
+        terms = match.term_features()
+        aliases, sources = np.split(match.alias_features(), [len(ALIAS_FEATURES)])
+        matched = np.concatenate([terms, aliases])
 
         cosines = self._space.cosines(batch, np.concatenate([pool, pool[:, :1] * 0 - 1], 1)).astype(np.float64)
         vector, head_vector, not_a_diagnosis = cosines[:, :-1, 0], cosines[:, :-1, 1], cosines[:, -1, 0]
@@ -75,12 +87,24 @@ class Features:
         )
         return np.concatenate(
             [
-                terms,
-                aliases,
+                matched,
                 [2 * vector, 2 * head_vector, share, category_share],
                 gaps,
                 self._commonness[:, pool],
                 flags.transpose(2, 0, 1)[: _SIDE_FEATURES + 2 * len(CONTEXTS)],
                 of_query[..., None].repeat(pool.shape[1], 2),
+                sources,
+                matched[_GAPPED] - np.where(filled, matched[_GAPPED], -_FAR).max(2, keepdims=True),
+                self._word_features(batch, pool, filled),
             ]
         )
+
+    def _word_features(self, batch: Batch, pool: np.ndarray, filled: np.ndarray) -> np.ndarray:
+        """WORD_FEATURES: how well each word fits alone, since a sum of vectors can hide one that does not."""
+        cosines, is_term = self._space.word_cosines(batch, pool)
+        gaps = (np.where(filled[:, None], cosines, -np.inf).max(2, keepdims=True) - cosines).clip(0) * is_term[
+            ..., None
+        ]
+        worst = np.where(is_term[..., None], cosines, self._space.unit).min(1)
+        mean_gap = gaps.sum(1, dtype=np.float64) / is_term.sum(1, keepdims=True).clip(1)
+        return np.array([gaps.max(1), mean_gap, worst]) * (2 / self._space.unit)

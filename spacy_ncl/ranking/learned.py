@@ -23,7 +23,7 @@ _VECTOR = FEATURES.index("vector")
 def first_probabilities(weights: Arrays, features: np.ndarray, families: np.ndarray) -> np.ndarray:
     """Before COM-AID. The network says how likely any candidate is; it and the learned vectors share that out."""
     # One small product for each query. The rounding of a single large one could depend on the batch.
-    by_query = features.transpose(1, 0, 2)
+    by_query = features[: len(weights["direct"])].transpose(1, 0, 2)
     hidden = weights["hidden"].T @ by_query
     hidden += weights["hidden_bias"][:, None]
     logits = weights["output"] @ np.maximum(hidden, 0, out=hidden) + weights["direct"] @ by_query + weights["bias"]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import expand, look_up, run_starts, starts_of, sum_runs
+from ..arrays import Arrays, expand, look_up, run_starts, starts_of, sum_runs
 from ..model.bundle import Bundle
 from ..text.query import Batch
 
@@ -58,6 +58,18 @@ ALIAS_FEATURES = (
     "exact",
     "near_aliases",
 )
+# The cosine of the nearest alias that two sources agree on and none disputes, that many agree on, that one disputes,
+# and that is in the lexicon.
+SOURCE_FEATURES = ("agreed_cosine", "attested_cosine", "disputed_cosine", "everyday_cosine")
+MANY_SOURCES = 4
+
+
+def alias_sources(profiles: Arrays) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each alias: how many sources agree on it, whether one disputes it, and whether it is in the lexicon."""
+    if "alias_support" not in profiles:  # A model of the first release.
+        count = len(profiles["alias_mass"])
+        return np.ones(count, np.uint8), np.zeros(count, bool), np.zeros(count, bool)
+    return profiles["alias_support"], profiles["alias_disputed"] > 0, profiles["alias_everyday"] > 0
 
 
 class Profiles:
@@ -68,6 +80,9 @@ class Profiles:
         self.holder_starts = starts_of(arrays["counts"]).astype(np.int32)
         self.sizes = arrays["family_sizes"].astype(np.int64)
         self.alias_starts = starts_of(self.sizes)
+        support, disputed, everyday = alias_sources(arrays)
+        kinds = [arrays["alias_trusted"], (support > 1) & ~disputed, support >= MANY_SOURCES, disputed, everyday]
+        self.alias_kinds = np.array(kinds, bool)
 
     def match(self, batch: Batch, pool: np.ndarray) -> "Match":
         return Match(self, batch, pool)
@@ -130,22 +145,22 @@ class Match:
         )
 
     def alias_features(self) -> np.ndarray:
-        """ALIAS_FEATURES, each shaped like the pool."""
-        features = np.zeros((len(ALIAS_FEATURES), self._pool.size))
+        """ALIAS_FEATURES and then SOURCE_FEATURES, each shaped like the pool."""
+        features = np.zeros((len(ALIAS_FEATURES) + len(SOURCE_FEATURES), self._pool.size))
         pairs, aliases, shared = self._shared_mass()
         if len(pairs):
             masses = self._sum(self._weights**2 * self._spans[..., None]).reshape(3, -1) + 1e-6
             own = self._profiles.arrays["alias_mass"][aliases]
             # Divided by the query's mass only once the best alias is known, as there are far fewer pairs than aliases.
             projections = shared[:2] / np.sqrt(own)
-            trusted = projections[0] * self._profiles.arrays["alias_trusted"][aliases]
+            by_kind = projections[0] * self._profiles.alias_kinds.take(aliases, 1)
             first = run_starts(pairs)
-            best = np.maximum.reduceat(np.vstack([projections, trusted, shared * (shared > 0.998 * own)]), first, 1)
+            best = np.maximum.reduceat(np.vstack([shared * (shared > 0.998 * own), projections, by_kind]), first, 1)
             crowd = np.add.reduceat(np.square(np.square(projections[0])), first)
             masses = masses[:, pairs[first]]
-            cosines = best[:3] / np.sqrt(masses[[0, 1, 0]])
-            found = [*cosines, *(best[3:] / masses), cosines[0] > 0.998, np.log1p(crowd / masses[0] ** 2)]
-            features[:, pairs[first]] = found
+            cosines = best[3:] / np.sqrt(masses[[0, 1] + [0] * len(by_kind)])
+            found = [*cosines[:3], *(best[:3] / masses), cosines[0] > 0.998, np.log1p(crowd / masses[0] ** 2)]
+            features[:, pairs[first]] = [*found, *cosines[3:]]
         return features.reshape(-1, *self._pool.shape)
 
     def nearest_aliases(self) -> dict[int, int]:

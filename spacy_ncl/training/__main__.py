@@ -30,6 +30,10 @@ def _save(work: Path, parts: dict[str, Arrays]) -> None:
             path.write_bytes(arrays_to_bytes(arrays))
 
 
+def _read_part(work: Path, name: str) -> Arrays:
+    return arrays_from_bytes((work / "parts" / f"{name}.safetensors").read_bytes())
+
+
 def _found_files(work: Path, name: str) -> list[Path]:
     return files_of(read_found(work / "sources"), name)
 
@@ -100,8 +104,7 @@ def disck(work: Path, mentions: int = 20_000, regularisation: float = 1.0, seed:
 @app.command()
 def assemble(work: Path) -> None:
     """Joins the prepared model and the parts trained so far into the folder that `spacy train` starts from."""
-    files = {name: work / "parts" / f"{name}.safetensors" for name in _PARTS}
-    parts = {name: arrays_from_bytes(path.read_bytes()) for name, path in files.items() if path.exists()}
+    parts = {name: _read_part(work, name) for name in _PARTS if (work / "parts" / f"{name}.safetensors").exists()}
     Bundle.read(work / "prepared" / corpus.MODEL).replace(parts).write(work / "assembled")
 
 
@@ -112,7 +115,9 @@ def ranker(work: Path, assets: Path, seed: int = 0) -> None:
     from .parts.ranker import fit_ranker
 
     trained = Bundle.read(locate(str(work / "trained/model-last")))
-    sets, ambiguous = workflow_sets(work, assets, trained, seed), Assets(assets, trained.ontology).ambiguous_words()
+    parts = {"vectors": _read_part(work, corpus.DRAFT_VECTORS), "neighbours": _read_part(work, "neighbours")}
+    sets = workflow_sets(work, assets, trained, Bundle.read(work / "prepared" / corpus.DRAFT).replace(parts), seed)
+    ambiguous = Assets(assets, trained.ontology).ambiguous_words()
     fit_ranker(trained, sets, seed=seed, ambiguous=ambiguous).write(work / "model")
 
 

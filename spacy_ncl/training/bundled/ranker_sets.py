@@ -15,9 +15,13 @@ from ..sources.moves import Moves
 from .assets import NOTE_WORDINGS, Assets
 
 _VARIED_ROWS = 6000
+# By source, the weight of the aliases that the draft has not seen.
+_DRAFTED_WEIGHTS = {"labelled": 1.0, "inclusion": 0.5, "lexicon": 0.3, "index": 0.3}
+# The labelled aliases are other rows of this dev file's source, so their labels are as loose as its own.
+_LIKE_LABELLED = "va_forms"
 
 
-def workflow_sets(work: Path, asset_folder: Path, bundle: Bundle, seed: int) -> list[RankerSet]:
+def workflow_sets(work: Path, asset_folder: Path, bundle: Bundle, draft: Bundle, seed: int) -> list[RankerSet]:
     prepared, assets = work / "prepared", Assets(asset_folder, bundle.ontology)
     audited = assets.acceptable_errors()
     dev = read_sets([*labelled_files([prepared / corpus.DEV]), *assets.wording_files("dev")], asset_folder, bundle)
@@ -30,8 +34,19 @@ def workflow_sets(work: Path, asset_folder: Path, bundle: Bundle, seed: int) -> 
         *(RankerSet(name, rows, acceptable_errors=audited.get(name, 0.0)) for name, rows in dev.items()),
         RankerSet("not diagnoses", not_diagnoses, weight=0.7, calibrates=False),
         RankerSet(notes.stem, read_labelled(notes) if notes.exists() else [], weight=0.7, calibrates=False),
-        RankerSet("varied aliases", varied, weight=0.5, calibrates=False),
+        RankerSet("varied aliases", varied, weight=0.3, calibrates=False),
+        *_drafted_sets(corpus.split_for_draft(prepared, augmenter.examples)[1], draft, audited.get(_LIKE_LABELLED, 0)),
     ]
+
+
+def _drafted_sets(held: Sequence[corpus.TrainingExample], draft: Bundle, acceptable_errors: float) -> list[RankerSet]:
+    """Only the labelled rows are worded as input is, so only they calibrate."""
+    sets = []
+    for source, weight in _DRAFTED_WEIGHTS.items():
+        own = (each for each in held if each.source == source)
+        rows = [Labelled(" ".join(each.words), tuple(draft.families.codes(each.family)), 0) for each in own]
+        sets.append(RankerSet(f"unseen {source} aliases", rows, weight, source == "labelled", acceptable_errors, draft))
+    return sets
 
 
 def read_sets(files: Sequence[Path], asset_folder: Path, bundle: Bundle) -> dict[str, list[Labelled]]:

@@ -22,13 +22,14 @@ from ...ranking import learned
 from ...ranking.confidence import OFFSET_FEATURES, Confidence, calibrate, logit, offset_features, offset_weights
 from ...ranking.features import FEATURES, Features
 from ...ranking.protocol import merge_answers, reweigh
-from ...text.query import Batch
+from ...text.query import Batch, Query
 from .calibration import Calibration, fit_calibration, label_noise
 
 _FOLDS = 5
 _HIDDEN = 32
 _STEPS = 1500
-_DECAY = 6e-5
+# With the draft's rows there are more to learn from, and less decay does better.
+_DECAY, _DECAY_WITH_DRAFT = 6e-5, 1.5e-5
 # The power of the network's probability, and the weight of the "vector" feature, chosen for accuracy on dev.
 # Fitted by likelihood, the network leans towards the vague codes that loose labels reward.
 _BLEND = (0.65, 4.0)
@@ -54,6 +55,8 @@ class RankerSet(NamedTuple):
     calibrates: bool = True
     # The share of the model's errors on this set in which an audit found the answer acceptable and the label loose.
     acceptable_errors: float = 0.0
+    # For aliases of the model itself: the draft that has not seen them, which links them in its place.
+    draft: Bundle | None = None
 
 
 class _Pools:
@@ -62,21 +65,23 @@ class _Pools:
     def __init__(self, bundle: Bundle, sets: Sequence[RankerSet]) -> None:
         self._bundle, self.names = bundle, [each.name for each in sets]
         self.acceptable_errors = [each.acceptable_errors for each in sets]
-        rewriter = default_rewriter(bundle)
-        parsed = [
-            (at, row, rewriter(rewriter.normalise(row.text))) for at, each in enumerate(sets) for row in each.rows
-        ]
-        parsed = [each for each in parsed if each[2].ids]
+        parsed, found = [], []
+        for at, each in enumerate(sets):
+            model = each.draft or bundle
+            rewriter = model.stage(default_rewriter)
+            own = [(at, row, query) for row in each.rows if (query := rewriter(rewriter.normalise(row.text))).ids]
+            parsed += own
+            found += [_candidates(model, [query for _, _, query in own])] if own else []
         self.sets = np.array([at for at, _, _ in parsed], np.int64)
         self.is_nil = np.array([NIL in row.codes for _, row, _ in parsed], bool)
         self.calibrates = np.array([each.calibrates for each in sets], bool)[self.sets] & ~self.is_nil
         if self.calibrates.sum() < _FEWEST_ROWS:
             raise NclError(f"The ranker needs {_FEWEST_ROWS} or more labelled rows; give it more dev files.")
+        self.is_drafted = np.array([each.draft is not None for each in sets], bool)[self.sets]
         self.weights = np.array([each.weight for each in sets])[self.sets]
         self.batch = Batch([query for _, _, query in parsed], bundle.vocabulary)
-        generator = Combined(bundle, np.ones(len(bundle.families), bool), generators=GENERATORS)
-        self.families = generator.propose(self.batch, learned.POOL).families
-        self.features = Features(bundle)(self.batch, self.families)
+        self.families = np.concatenate([families for families, _ in found])
+        self.features = np.concatenate([features for _, features in found], 1)
         self.answers = np.where(self.families == EMPTY, EMPTY, bundle.coder.answers(self.batch, self.families))
         is_custom = bundle.ontology._is_custom
         spell = str if is_custom else bare
@@ -130,6 +135,13 @@ class _Pools:
         return [(name, mask) for name, mask in masks if mask.any()]
 
 
+def _candidates(bundle: Bundle, queries: Sequence[Query]) -> tuple[np.ndarray, np.ndarray]:
+    batch = Batch(queries, bundle.vocabulary)
+    generator = Combined(bundle, np.ones(len(bundle.families), bool), generators=GENERATORS)
+    families = generator.propose(batch, learned.POOL).families
+    return families, bundle.stage(Features)(batch, families)
+
+
 def fit_ranker(
     bundle: Bundle, sets: Sequence[RankerSet], *, seed: int, steps: int = _STEPS, ambiguous: Sequence[str] = ()
 ) -> Bundle:
@@ -155,6 +167,8 @@ def refit_ranker(bundle: Bundle, sets: Sequence[RankerSet]) -> Bundle:
 def _finish(bundle: Bundle, pools: _Pools, network: Arrays, probabilities: np.ndarray, start: Calibration) -> Bundle:
     pools.report("Accuracy without COM-AID", probabilities)
     rows, columns = learned.close_calls(network, probabilities, every_row=bool(bundle.meta.get("fine_tuned")))
+    # COM-AID has trained on what the draft has not seen.
+    rows, columns = rows[~pools.is_drafted[rows]], columns[~pools.is_drafted[rows]]
     comaid = np.array([1.0, 0.0])
     if len(rows):
         cells, losses = (rows[:, None], columns), pools.losses(rows, columns)
@@ -169,9 +183,8 @@ def _finish(bundle: Bundle, pools: _Pools, network: Arrays, probabilities: np.nd
     threshold = float(network["threshold"][0])
     if pools.is_nil.any():
         threshold = round(float(np.clip(np.quantile(confidences[pools.is_nil], _NIL_SHARE), *_THRESHOLD_BOUNDS)), 2)
-    print(
-        f"COM-AID ran on {len(rows) / len(confidences):.0%} of rows, with weight {comaid[1]:.2f}; threshold {threshold}"
-    )
+    share = len(rows) / (~pools.is_drafted).sum()
+    print(f"COM-AID ran on {share:.0%} of rows, with weight {comaid[1]:.2f}; threshold {threshold}")
     pools.report_unflagged(confidences >= CONFIDENT, probabilities)
     ranker["threshold"] = np.array([threshold])
     return bundle.replace({"ranker": ranker}, stale=False, threshold=threshold, metrics=None)
@@ -195,6 +208,7 @@ def _fit_network(pools: _Pools, rows: np.ndarray, seed: int, steps: int) -> Arra
     empty, right = torch.from_numpy(pools.families[rows] == EMPTY), torch.from_numpy(pools.right[rows])
     right = torch.cat([right, ~right.any(1, keepdim=True)], 1)
     importance = torch.from_numpy(pools.weights[rows]).float()
+    decay = _DECAY_WITH_DRAFT if pools.is_drafted.any() else _DECAY
     weights = {
         "hidden": torch.randn(len(FEATURES), _HIDDEN, generator=generator) * 0.1,
         "hidden_bias": torch.zeros(_HIDDEN),
@@ -213,7 +227,7 @@ def _fit_network(pools: _Pools, rows: np.ndarray, seed: int, steps: int) -> Arra
         loss = -(log_shares.masked_fill(~right[chosen], -1e4).logsumexp(1) * importance[chosen]).mean()
         penalty = 10 * (weights["hidden"].square().sum() + weights["output"].square().sum())
         optimiser.zero_grad()
-        (loss + _DECAY * (penalty + weights["direct"].square().sum())).backward()
+        (loss + decay * (penalty + weights["direct"].square().sum())).backward()
         optimiser.step()
     settings = {"blend": np.array(_BLEND), "rescoring": np.array(_RESCORING)}
     return {name: each.detach().double().numpy() for name, each in weights.items()} | settings

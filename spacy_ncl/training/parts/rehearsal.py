@@ -9,6 +9,7 @@ import numpy as np
 
 from ...arrays import unpack_json, unpack_lines
 from ...model.bundle import Bundle
+from ...ranking.profiles import alias_sources
 from ...text.cues import mark_negated
 from .augmentation import Augmenter
 from .corpus import NOT_A_DIAGNOSIS, TrainingExample
@@ -33,10 +34,11 @@ def known_examples(bundle: Bundle) -> list[TrainingExample]:
     arrays, normalise = bundle["aliases"], bundle.vocabulary.normalise
     families = np.arange(len(bundle.families)).repeat(arrays["family_sizes"]).tolist()
     commonness = (1 + Commonness.of(bundle).frequencies ** 2 / 12).tolist()
-    aliases = zip(unpack_lines(arrays["texts"]), families, unpack_lines(arrays["sources"]), strict=True)
+    support, disputed, _ = (each.tolist() for each in alias_sources(bundle["profiles"]))
+    texts, sources = unpack_lines(arrays["texts"]), unpack_lines(arrays["sources"])
     examples = [
-        TrainingExample(text.split(), family, source, True, SOURCES[source][1] * commonness[family])
-        for text, family, source in aliases
+        TrainingExample(text.split(), family, source, True, SOURCES[source][1] * commonness[family], *attestation)
+        for text, family, source, *attestation in zip(texts, families, sources, support, disputed, strict=True)
     ]
     others = map(normalise, unpack_json(bundle["rules"]["tables"])["not_diagnoses"])
     weight = SOURCES["not_a_diagnosis"][1]

@@ -11,6 +11,7 @@ from ...linking.known_terms import KnownTerms
 from ...linking.linker import MAX_CHARACTERS
 from ...model.bundle import Bundle
 from ...ontology.typed import find_typed_code
+from ...ranking.profiles import MANY_SOURCES
 from ...text.cues import drop_filler
 from ...text.normalise import BREAK
 from .corpus import NOT_A_DIAGNOSIS, TrainingExample
@@ -59,7 +60,8 @@ def lesson_of(bundle: Bundle, answer: Answer) -> TrainingExample | None:
         return None
     if family not in bundle.stage(_titled_families).get(key, [family]):
         return None
-    return TrainingExample(words, family, "labelled", True, 1.0)
+    # A reviewer's answer counts as much as a wording that many sources agree on.
+    return TrainingExample(words, family, "labelled", True, 1.0, support=MANY_SOURCES)
 
 
 def teachable(bundle: Bundle, answers: Sequence[Answer]) -> dict[Answer, TrainingExample]:
