@@ -32,7 +32,7 @@ def workflow_sets(work: Path, asset_folder: Path, bundle: Bundle, draft: Bundle,
     varied = augmenter.sample_for_ranker(min(_VARIED_ROWS, len(augmenter.examples)))
     return [
         *(RankerSet(name, rows, acceptable_errors=audited.get(name, 0.0)) for name, rows in dev.items()),
-        RankerSet("not diagnoses", not_diagnoses, weight=0.7, calibrates=False),
+        RankerSet("not diagnoses", not_diagnoses, weight=1.5, calibrates=False),
         RankerSet(notes.stem, read_labelled(notes) if notes.exists() else [], weight=0.7, calibrates=False),
         RankerSet("varied aliases", varied, weight=0.3, calibrates=False),
         *_drafted_sets(corpus.split_for_draft(prepared, augmenter.examples)[1], draft, audited.get(_LIKE_LABELLED, 0)),
@@ -43,7 +43,8 @@ def _drafted_sets(held: Sequence[corpus.TrainingExample], draft: Bundle, accepta
     """Only the labelled rows are worded as input is, so only they calibrate."""
     sets = []
     for source, weight in _DRAFTED_WEIGHTS.items():
-        own = (each for each in held if each.source == source)
+        # A lone word would teach that any word which is only part of an alias, such as "sleep", is a diagnosis.
+        own = (each for each in held if each.source == source and len(each.words) > 1)
         rows = [Labelled(" ".join(each.words), tuple(draft.families.codes(each.family)), 0) for each in own]
         sets.append(RankerSet(f"unseen {source} aliases", rows, weight, source == "labelled", acceptable_errors, draft))
     return sets

@@ -39,6 +39,8 @@ _FEWEST_ROWS = 10
 # The threshold abstains on this share of text that is no diagnosis, as long as it stays within the bounds.
 _NIL_SHARE = 0.93
 _THRESHOLD_BOUNDS = (0.2, 0.4)
+# The draft's rows teach the ranker to trust a guess, which then lets scraps of prose through a low threshold.
+_THRESHOLD_BOUNDS_WITH_DRAFT = (0.35, 0.4)
 _NIL_WEIGHT = 0.5
 # A confidence of 1 is kept for a typed code and a reviewer's answer.
 _CEILING = 0.998
@@ -182,7 +184,8 @@ def _finish(bundle: Bundle, pools: _Pools, network: Arrays, probabilities: np.nd
     confidences = pools.confidences(ranker, probabilities)
     threshold = float(network["threshold"][0])
     if pools.is_nil.any():
-        threshold = round(float(np.clip(np.quantile(confidences[pools.is_nil], _NIL_SHARE), *_THRESHOLD_BOUNDS)), 2)
+        bounds = _THRESHOLD_BOUNDS_WITH_DRAFT if pools.is_drafted.any() else _THRESHOLD_BOUNDS
+        threshold = round(float(np.clip(np.quantile(confidences[pools.is_nil], _NIL_SHARE), *bounds)), 2)
     share = len(rows) / (~pools.is_drafted).sum()
     print(f"COM-AID ran on {share:.0%} of rows, with weight {comaid[1]:.2f}; threshold {threshold}")
     pools.report_unflagged(confidences >= CONFIDENT, probabilities)
