@@ -20,7 +20,7 @@ from ..ontology.code_filter import CodeFilter
 from ..ontology.typed import find_typed_code
 from ..ranking.prior import CountPrior
 from ..ranking.protocol import RankerFactory, merge_answers, reweigh
-from ..text.cues import History
+from ..text.cues import History, drop_evidence
 from ..text.normalise import BREAK
 from ..text.query import Batch, Query
 from ..text.rewrite import Rewriter
@@ -154,6 +154,8 @@ class Linker:
         return query if patient is None else query._replace(patient=patient)
 
     def _query(self, words: list[str]) -> Query:
+        if (plain := drop_evidence(words)) != words and not self._is_known(words):
+            words = plain
         query = self.rewriter(words)
         is_unknown = UNKNOWN in query.ids or query.corrections and not self._is_sure(words, query.tokens)
         respelt = self.bundle.stage(Respeller)(words) if is_unknown and not self.bundle.vocabulary.is_custom else None

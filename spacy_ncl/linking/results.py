@@ -94,7 +94,7 @@ class Results:
             return self.abstain(text, reason, rewritten, (), query.assertion, query.triggers)
         code, description = self._coder.spell(answer)
         candidates: Any = partial(self._candidates, cells)
-        if query.is_normal and kind_of(code, self._ontology.system) is Kind.STATUS:
+        if query.is_normal and confidence >= self._threshold and kind_of(code, self._ontology.system) is Kind.STATUS:
             # A normal examination or delivery is a reason for a visit.
             query = query._replace(assertion=PRESENT, triggers=(), is_normal=False)
         if query.is_normal or self._rules.is_no_diagnosis(text):

@@ -38,10 +38,12 @@ _DURATION = r"(?:\d+(?:\.\d+)?|an?|several|few|a few|six|seven|ten)(?: to \d+| \
 _HEDGE = r"(?:most |very )?(?:likely|probabl[ey]|possibl[ey]|presumed|presumably|presumptive)"
 _FILLER = re.compile(
     rf"\b(?:{_DURATION} (?:long )?history(?: of)?|^{_DURATION} of(?! gestation)"
-    rf"|(?:for|x)(?: the (?:past|last))? {_DURATION}"
+    rf"|(?:for|x)(?: the (?:past|last))? {_DURATION}|x ?\d+(?:d|h|hrs?|w|wks?|mos?|yrs?)"
     r"|(?:newly|recently|previously) diagnosed|new (?:onset|diagnosis)(?: of)?|^known|^diagnosis of|^complains? of"
     rf"|well controlled|^{_HEDGE}|^(?:concern|concerning|suspicious) for|^rule out|^the patient has)\b"
 )
+# "No evidence of disease" is a name of its own, for a cancer that is past.
+_EVIDENCE = re.compile(r"(?<=without )(?:any )?(?:evidence|signs?) of (?!(?:\w+ )?(?:disease|recurren))")
 # The disease is coded first. What follows "with" chooses its companion code, so it is put out of the head.
 _UNDERLYING = re.compile(r"\b((?:alzheimer|frontotemporal) dementia) (?:, )?with\b")
 _CAUSE = re.compile(
@@ -60,6 +62,11 @@ _STILL_ACTIVE = re.compile(r"\b(?:active|current|currently|ongoing|metastatic|on
 def drop_filler(words: list[str]) -> list[str]:
     """Remove phrases that never change the code, such as "newly diagnosed" and "3 day history of"."""
     return _FILLER.sub("", _UNDERLYING.sub(r"\1 complicated by", " ".join(words))).strip(f" {BREAK}").split() or words
+
+
+def drop_evidence(words: list[str]) -> list[str]:
+    """Reads "without evidence of sepsis" as "without sepsis"."""
+    return _EVIDENCE.sub("", " ".join(words)).split() if "without" in words else words
 
 
 def mark_negated(words: Sequence[str]) -> list[str]:
