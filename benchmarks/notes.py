@@ -25,9 +25,13 @@ NAMES = {"ncl": "Encounter codes", "release": "5150129, mentions alone", "medspa
 
 
 def write_notes(data: Path, folder: Path) -> dict[str, list[str]]:
-    files = {"model-written": CLONE / "assets/encounters/train.jsonl", "open": data / "notes/open_notes.jsonl"}
-    if not files["open"].is_file():
-        sys.exit(f"The benchmark needs {files['open']}.")
+    files = {
+        "model-written": CLONE / "assets/encounters/train.jsonl",
+        "open": data / "notes/open_notes.jsonl",
+        "case reports": data / "encounters/codiesp_en_dev.jsonl",
+    }
+    if missing := next((path for path in files.values() if not path.is_file()), None):
+        sys.exit(f"The benchmark needs {missing}.")
     # A labelled note without a text is one of the open notes.
     sets = {name: [note["text"] for note in srsly.read_jsonl(path) if "text" in note] for name, path in files.items()}
     (folder / "notes.json").write_text(json.dumps(sets))
@@ -70,7 +74,7 @@ def growth(whole: dict[str, float], python: str, folder: Path) -> Iterator[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the data folder, with notes/open_notes.jsonl")
+    parser.add_argument("data", type=Path, help="the data folder, with notes/ and encounters/")
     parser.add_argument("--release", required=True, help="a Python that has commit 5150129 installed")
     parser.add_argument("--medspacy", help="a Python that has medspaCy installed; it gets one round")
     parser.add_argument("--python", help="a Python that has this clone installed (default: a new light install)")

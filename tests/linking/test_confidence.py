@@ -26,6 +26,11 @@ def test_an_ambiguous_guessed_or_unexplained_word_needs_review(linker, doubtful,
     assert [link.needs_review for link in linker.link([doubtful, plain])] == [True, False]
 
 
+def test_a_wording_that_sources_code_differently_needs_review(linker):
+    links = linker.link(["subdural hematoma", "nontraumatic subdural hematoma"])
+    assert [(link.code[:3], link.needs_review) for link in links] == [("S06", True), ("I62", False)]
+
+
 def test_a_risk_adjustment_tag_is_no_liver_cancer(linker):
     texts = ["Primary hyperparathyroidism (HCC)", "Polycythemia vera (CMS/HCC)", "Hepatoma (HCC)", "(HCC)"]
     assert [link.code for link in linker.link(texts)] == ["E21.0", "D45", "C22.0", "C22.0"]

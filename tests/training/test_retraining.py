@@ -115,6 +115,13 @@ def test_other_wordings_keep_their_codes(retrained, linker):
     assert len(kept) > 20 and all(kept)
 
 
+def test_what_the_sources_say_of_an_alias_is_kept(base, retrained):
+    def disputed(bundle):
+        return {(tuple(each.words), each.family) for each in known_examples(bundle) if each.disputed}
+
+    assert len(disputed(base) & disputed(retrained.bundle)) > 0.99 * len(disputed(base)) > 0
+
+
 def test_a_taught_non_diagnosis_gets_no_code(base, retrained):
     assert not base.rules.is_no_diagnosis("fnarp wexley")
     assert link_one(retrained.linker, "Fnarp Wexley").confidence == 0

@@ -6,6 +6,9 @@ import pytest
 import spacy
 from conftest import ROOT, link_one, make_project, python, run_project
 
+from spacy_ncl.arrays import unpack_lines
+from spacy_ncl.model.bundle import Bundle
+
 
 def test_the_workflow_gives_a_pipeline_that_links(project):
     nlp = spacy.load(project / "work/pipeline")
@@ -28,6 +31,13 @@ def test_absent_sources_are_named_in_one_line(tmp_path):
     assert "held_out_aliases" in output
     link = link_one(spacy.load(project / "work/pipeline").get_pipe("ncl_linker"), "hyperkalemia")
     assert (link.code, link.candidates[0].loss > 0) == ("E87.5", True)
+
+
+def test_the_draft_lacks_some_aliases_and_the_model_has_them_all(project):
+    def aliases(folder):
+        return set(unpack_lines(Bundle.read(project / "work" / folder)["aliases"]["texts"]))
+
+    assert aliases("prepared/draft") < aliases("prepared/model") == aliases("model")
 
 
 def test_a_second_run_repeats_only_what_is_missing_and_gives_the_same_model(project):
