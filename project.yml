@@ -23,7 +23,7 @@ vars:
   vector_grams: 16000
   vector_pairs: 24000
   disck_mentions: 20000
-  train_steps: 3000
+  train_steps: 9000
   package_name: ncl_icd10cm
   package_version: 0.1.0
   # For the feedback step: the store, the model that links with it, and the new answers that a retraining needs.
