@@ -34,7 +34,7 @@ _DECAY, _DECAY_WITH_DRAFT = 6e-5, 1.5e-5
 # Fitted by likelihood, the network leans towards the vague codes that loose labels reward.
 _BLEND = (0.65, 4.0)
 # COM-AID rescores this many candidates, where the second has this share of the first's probability.
-_RESCORING = (4, 0.3)
+_RESCORING = (4, 0.1)
 _FEWEST_ROWS = 10
 # The threshold abstains on this share of text that is no diagnosis, as long as it stays within the bounds.
 _NIL_SHARE = 0.93
