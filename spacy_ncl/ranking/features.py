@@ -13,7 +13,8 @@ from .protocol import softmax
 
 _SHARPNESS = 16.0
 _SIDE_FEATURES = 6
-_FAR = 9
+# Below any feature, for the empty places of a pool.
+_LOWEST = -9
 
 _TERM_GAPS = ("in_title", "title_stated", "term_likelihood")
 _ALIAS_GAPS = ("trusted_cosine", "contained")
@@ -94,7 +95,7 @@ class Features:
                 flags.transpose(2, 0, 1)[: _SIDE_FEATURES + 2 * len(CONTEXTS)],
                 of_query[..., None].repeat(pool.shape[1], 2),
                 sources,
-                matched[_GAPPED] - np.where(filled, matched[_GAPPED], -_FAR).max(2, keepdims=True),
+                matched[_GAPPED] - np.where(filled, matched[_GAPPED], _LOWEST).max(2, keepdims=True),
                 self._word_features(batch, pool, filled),
             ]
         )
@@ -102,9 +103,8 @@ class Features:
     def _word_features(self, batch: Batch, pool: np.ndarray, filled: np.ndarray) -> np.ndarray:
         """WORD_FEATURES: how well each word fits alone, since a sum of vectors can hide one that does not."""
         cosines, is_term = self._space.word_cosines(batch, pool)
-        gaps = (np.where(filled[:, None], cosines, -np.inf).max(2, keepdims=True) - cosines).clip(0) * is_term[
-            ..., None
-        ]
-        worst = np.where(is_term[..., None], cosines, self._space.unit).min(1)
+        best = np.where(filled[:, None], cosines, -np.inf).max(2, keepdims=True)
+        gaps = (best - cosines).clip(0) * is_term[..., None]
+        worst = cosines.min(1, initial=self._space.unit, where=is_term[..., None])
         mean_gap = gaps.sum(1, dtype=np.float64) / is_term.sum(1, keepdims=True).clip(1)
         return np.array([gaps.max(1), mean_gap, worst]) * (2 / self._space.unit)

@@ -66,7 +66,7 @@ MANY_SOURCES = 4
 
 def alias_sources(profiles: Arrays) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each alias: how many sources agree on it, whether one disputes it, and whether it is in the lexicon."""
-    if "alias_support" not in profiles:  # A model of the first release.
+    if "alias_support" not in profiles:  # An earlier model.
         count = len(profiles["alias_mass"])
         return np.ones(count, np.uint8), np.zeros(count, bool), np.zeros(count, bool)
     return profiles["alias_support"], profiles["alias_disputed"] > 0, profiles["alias_everyday"] > 0

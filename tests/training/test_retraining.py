@@ -122,6 +122,13 @@ def test_what_the_sources_say_of_an_alias_is_kept(base, retrained):
     assert len(disputed(base) & disputed(retrained.bundle)) > 0.99 * len(disputed(base)) > 0
 
 
+def test_an_answer_settles_what_sources_dispute(base):
+    wording = "subdural hematoma"
+    taught = teach(base, teachable(base, [(wording, "S06.5XAA")]), 0)
+    links = [next(Linker(bundle, Settings()).link([wording])) for bundle in (base, taught)]
+    assert [(link.code, link.needs_review) for link in links] == [("S06.5XAA", True), ("S06.5XAA", False)]
+
+
 def test_a_taught_non_diagnosis_gets_no_code(base, retrained):
     assert not base.rules.is_no_diagnosis("fnarp wexley")
     assert link_one(retrained.linker, "Fnarp Wexley").confidence == 0

@@ -53,12 +53,15 @@ def keyed_examples(bundle: Bundle) -> list[tuple[TrainingExample, frozenset[str]
 
 
 def uncontradicted(bundle: Bundle, lessons: Sequence[TrainingExample]) -> list[TrainingExample]:
-    """The model's examples, less those whose wording a lesson gives another meaning."""
+    """The model's examples, less those whose wording a lesson gives another meaning. A lesson settles a dispute."""
     taught: dict[frozenset[str], set[int]] = {}
     for lesson in lessons:
         taught.setdefault(wording_key(lesson.words), set()).add(lesson.family)
-    keyed = bundle.stage(keyed_examples)
-    return [each for each, key in keyed if key not in taught or each.family in taught[key] or each.source == "title"]
+    return [
+        each._replace(disputed=False) if each.family in taught.get(key, ()) else each
+        for each, key in bundle.stage(keyed_examples)
+        if key not in taught or each.family in taught[key] or each.source == "title"
+    ]
 
 
 def is_reserved(example: TrainingExample) -> bool:
