@@ -105,3 +105,8 @@ def test_the_ontology_is_whole(linker):
     assert ontology.children("N18.3") == ("N18.30", "N18.31", "N18.32")
     assert {"excludes1", "code_first", "use_additional_code"} <= {note.kind for note in ontology.notes("N18.5")}
     assert ontology.search("kidney calculus")[0].code == "N20.0"
+
+
+@pytest.mark.parametrize("text", ["gout x2wks", "gout x 3d"])
+def test_a_short_duration_is_no_part_of_the_wording(linker, text):
+    assert link_one(linker, text).rewritten == "gout"
