@@ -4,7 +4,7 @@ from zlib import crc32
 
 import numpy as np
 
-from ..arrays import look_up, sum_runs
+from ..arrays import look_up, starts_of, sum_runs
 from ..model.bundle import Bundle
 from ..text.cues import NEGATED
 from ..text.query import Batch
@@ -59,7 +59,7 @@ class VectorSpace:
     def encode(self, batch: Batch) -> np.ndarray:
         """The vectors of the whole queries, and those of their heads."""
         if batch.vectors is None:
-            tokens = self._words(batch)
+            tokens = self._words(batch).copy()
             keys, positions = term_pairs(self._vocabulary.terms[batch.ids], batch.rows, self._vocabulary.term_count)
             pairs, known = look_up(self._arrays["pair_keys"], keys)
             tokens[positions[known]] += self.rows("pairs", pairs[known])
@@ -78,17 +78,19 @@ class VectorSpace:
         kept = ((self._vocabulary.terms[batch.ids] >= 0) | (batch.ids < 0)).nonzero()[0]
         counts = np.bincount(batch.rows[kept], minlength=len(batch))
         places = np.arange(min(max(counts.max(), 1), _MOST_TERMS))
-        positions = np.append(kept, 0).take((counts.cumsum() - counts)[:, None] + places, mode="clip")
+        positions = np.append(kept, 0).take(starts_of(counts)[:-1, None] + places, mode="clip")
         # Whole numbers, so that the products are exact whatever the batch.
         words = quantise_unit(self._words(batch))[positions].astype(np.float32)
         return words @ self.concepts[families].astype(np.float32).transpose(0, 2, 1), places < counts[:, None]
 
     def _words(self, batch: Batch) -> np.ndarray:
-        vectors = self.rows("words", batch.ids)
-        unknown = ((batch.ids < 0) | (batch.ids >= len(self._arrays["words"]))).nonzero()[0]
-        for position, row in zip(unknown.tolist(), batch.rows[unknown].tolist(), strict=True):
-            vectors[position] = self.spell(batch.queries[row].tokens[position - batch.starts[row]])
-        return vectors
+        if batch.word_vectors is None:
+            vectors = self.rows("words", batch.ids)
+            unknown = ((batch.ids < 0) | (batch.ids >= len(self._arrays["words"]))).nonzero()[0]
+            for position, row in zip(unknown.tolist(), batch.rows[unknown].tolist(), strict=True):
+                vectors[position] = self.spell(batch.queries[row].tokens[position - batch.starts[row]])
+            batch.word_vectors = vectors
+        return batch.word_vectors
 
     def spell(self, word: str) -> np.ndarray:
         """The vector of an unknown word, from its letters."""

@@ -55,7 +55,9 @@ class Batch:
         self.sides = np.array([query.side for query in queries], np.int64)
         self.head_lengths = np.array([query.head_length for query in queries], np.int64)
         self.lead_lengths = np.array([query.lead_length for query in queries], np.int64)
-        self.vectors: np.ndarray | None = None  # Left here by the learned vectors, for the ranker to use again.
+        # Left here by the learned vectors, for the ranker to use again.
+        self.vectors: np.ndarray | None = None
+        self.word_vectors: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.queries)

@@ -24,14 +24,18 @@ def _check_libraries() -> None:
     require_extra("train", "The training workflow")
 
 
+def _part_file(work: Path, name: str) -> Path:
+    return work / "parts" / f"{name}.safetensors"
+
+
 def _save(work: Path, parts: dict[str, Arrays]) -> None:
     for name, arrays in parts.items():
-        with replacing(work / "parts" / f"{name}.safetensors") as path:
+        with replacing(_part_file(work, name)) as path:
             path.write_bytes(arrays_to_bytes(arrays))
 
 
 def _read_part(work: Path, name: str) -> Arrays:
-    return arrays_from_bytes((work / "parts" / f"{name}.safetensors").read_bytes())
+    return arrays_from_bytes(_part_file(work, name).read_bytes())
 
 
 def _found_files(work: Path, name: str) -> list[Path]:
@@ -104,7 +108,7 @@ def disck(work: Path, mentions: int = 20_000, regularisation: float = 1.0, seed:
 @app.command()
 def assemble(work: Path) -> None:
     """Joins the prepared model and the parts trained so far into the folder that `spacy train` starts from."""
-    parts = {name: _read_part(work, name) for name in _PARTS if (work / "parts" / f"{name}.safetensors").exists()}
+    parts = {name: _read_part(work, name) for name in _PARTS if _part_file(work, name).exists()}
     Bundle.read(work / "prepared" / corpus.MODEL).replace(parts).write(work / "assembled")
 
 
