@@ -1,8 +1,9 @@
 """What the linker returns."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, make_dataclass
 from functools import partial
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 from .errors import NclError
@@ -56,6 +57,11 @@ class Trigger(NamedTuple):
 
 def shift_triggers(triggers: Sequence[Sequence[Any]], by: int) -> tuple[Trigger, ...]:
     return tuple([Trigger(text, start + by, end + by) for text, start, end in triggers]) if triggers else ()
+
+
+def stored_triggers(triggers: Sequence[Trigger], span_start: int) -> tuple[tuple[str, int, int], ...]:
+    """Counted from their span's start, so that they stay right when Docs are joined."""
+    return tuple([(text, start - span_start, end - span_start) for text, start, end in triggers]) if triggers else ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -125,33 +131,26 @@ def _read_candidates(link: Link) -> tuple[Candidate, ...]:
     return candidates
 
 
-_CANDIDATES = vars(Link)["candidates"]
+_CANDIDATES = Link._unbuilt = vars(Link)["candidates"]  # type: ignore[attr-defined]
 Link.candidates = property(_read_candidates, _CANDIDATES.__set__)  # type: ignore[assignment,misc]
 # Set here, as Python 3.10's dataclass would replace a method of this name.
 Link.__setstate__ = _set_state  # type: ignore[attr-defined]
 _FIELDS = [field.name for field in fields(Link)]
-_SLOTS = {name: vars(Link)[name] for name in _FIELDS} | {"candidates": _CANDIDATES}
-_GETTERS = [slot.__get__ for slot in _SLOTS.values()]
-_SETTERS = {name: slot.__set__ for name, slot in _SLOTS.items()}
+_values = attrgetter(*("_unbuilt" if name == "candidates" else name for name in _FIELDS))
+_in_order = itemgetter(*_FIELDS)
+# A Link that is not frozen yet. Filling one and changing its class takes a fifth of the time of Link's constructor.
+_Draft: Any = make_dataclass("_Draft", _FIELDS, slots=True, eq=False, repr=False)
 _DEFAULTS: dict[str, Any] = {field.name: field.default for field in fields(Link)}
 _RECORDS = ("candidates", "triggers")
 
 
 def changed(link: Link, **changes: Any) -> Link:
     """Like `dataclasses.replace`, but leaves candidates that are not built yet as they are."""
-    return _link_of(_values(link) | changes)
-
-
-def _values(link: Link) -> dict[str, Any]:
-    return {name: get(link) for name, get in zip(_FIELDS, _GETTERS, strict=True)}
-
-
-def _link_of(values: Mapping[str, Any]) -> Link:
-    """In half the time that the constructor of a frozen class takes."""
-    link = object.__new__(Link)
-    for name, put in _SETTERS.items():
-        put(link, values[name])
-    return link
+    draft = _Draft(*_values(link))
+    for name, value in changes.items():
+        setattr(draft, name, value)
+    draft.__class__ = Link
+    return draft
 
 
 def _builtins(link: Link) -> dict[str, Any]:
@@ -160,15 +159,12 @@ def _builtins(link: Link) -> dict[str, Any]:
 
 
 def to_stored(link: Link, start: int = 0) -> dict[str, Any]:
-    """A Link as a Doc stores it. Only builtins survive DocBin and other processes.
-
-    Triggers are counted from the span's `start`, so that they stay right when Docs are joined.
-    """
+    """A Link as a Doc stores it, for a span at `start`. Only builtins survive DocBin and other processes."""
     # Tuples, which the garbage collector soon stops visiting, as it never does lists.
-    stored = _values(link)
+    stored = dict(zip(_FIELDS, _values(link), strict=True))
     candidates = stored["candidates"]
     stored["candidates"] = candidates(tuple) if callable(candidates) else tuple(map(tuple, candidates))
-    stored["triggers"] = tuple(map(tuple, shift_triggers(link.triggers, -start)))
+    stored["triggers"] = stored_triggers(link.triggers, start)
     stored["format_version"] = _FORMAT_VERSION
     return stored
 
@@ -176,12 +172,11 @@ def to_stored(link: Link, start: int = 0) -> dict[str, Any]:
 def from_stored(stored: dict[str, Any], start: int = 0) -> Link:
     if stored["format_version"] > _FORMAT_VERSION:
         raise NclError(f"This Doc holds links of format {stored['format_version']}; upgrade spacy-ncl to read them.")
-    values = _DEFAULTS | stored
-    for name in ("ancestors", "defaulted", "additional"):
-        values[name] = tuple(values[name])
-    values["candidates"] = partial(_as_candidates, values["candidates"])
-    values["triggers"] = shift_triggers(values["triggers"], start)
-    return _link_of(values)
+    link = _Draft(*_in_order(_DEFAULTS | stored))
+    link.ancestors, link.defaulted, link.additional = map(tuple, (link.ancestors, link.defaulted, link.additional))
+    link.candidates, link.triggers = partial(_as_candidates, link.candidates), shift_triggers(link.triggers, start)
+    link.__class__ = Link
+    return link
 
 
 def _as_candidates(rows: Iterable[Sequence[Any]], kind: type = Candidate) -> tuple[Any, ...]:

@@ -27,11 +27,12 @@ class ClusterIndex:
     def __init__(self, vectors: np.ndarray) -> None:
         self._vectors = vectors
         if len(vectors) <= _EXACT_UP_TO:
-            self._sizes, self._centres = np.ones(len(vectors), np.int64), vectors.astype(np.float32)
+            self._sizes, centres = np.ones(len(vectors), np.int64), vectors
         else:
             parts = (_cluster(vectors[at : at + _ROWS_AT_ONCE]) for at in range(0, len(vectors), _ROWS_AT_ONCE))
             self._sizes, centres = map(np.concatenate, zip(*parts, strict=True))
-            self._centres = centres.astype(np.float32)
+        # A column for each, which is how BLAS reads them fastest.
+        self._centres = centres.T.astype(np.float32, order="C")
         self._starts = starts_of(self._sizes)
 
     def search(self, queries: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
@@ -44,7 +45,7 @@ class ClusterIndex:
         return rows, products
 
     def _search(self, queries: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
-        owners, clusters = _highest(queries @ self._centres.T, _PROBES_PER_RESULT * depth)
+        owners, clusters = _highest(queries @ self._centres, _PROBES_PER_RESULT * depth)
         sizes = self._sizes[clusters]
         rows = expand(self._starts[clusters], sizes)
         bounds = starts_of(sizes)[owners.searchsorted(np.arange(len(queries) + 1))].tolist()

@@ -24,7 +24,7 @@ class Forward:
         # A plain softmax is one class that holds every word.
         size = CLASS_SIZE if self.settings.factored_softmax else self._size
         kind = np.float32 if self.settings.factored_softmax else np.float64
-        self._output_weights = arrays["output_weight"].astype(kind).reshape(-1, size, self.settings.width)
+        self._output_weights: np.ndarray = arrays["output_weight"].astype(kind).reshape(-1, size, self.settings.width)
         self._output_biases = arrays["output_bias"].astype(np.float64).reshape(-1, size)
 
     def encode(self, titles: np.ndarray) -> np.ndarray:
@@ -83,8 +83,9 @@ class Forward:
             logits = composite.reshape(-1, composite.shape[2]) @ self._output_weights[0].T + self._output_biases[0]
             return _log_softmax_at(logits.reshape(*composite.shape[:2], -1), words)
         classes, members = np.divmod(words, CLASS_SIZE)
-        weights = self._output_weights[classes].astype(np.float64)
-        within = composite @ weights.swapaxes(1, 2) + self._output_biases[classes, None]
+        # A small product for each word, whose rounding is the same in any batch.
+        within = composite.astype(np.float32) @ self._output_weights[classes].swapaxes(1, 2)
+        within = within + self._output_biases[classes, None]
         return _log_softmax_at(self._linear("classes", composite), classes) + _log_softmax_at(within, members)
 
     def _embed(self, tokens: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from ..link import ASSERTIONS, FAMILY, HISTORICAL, HYPOTHETICAL, NEGATED, PRESENT, UNCERTAIN, Trigger
@@ -47,13 +48,14 @@ def assess(reading: Reading, places: Sequence[Place]) -> list[Assessment]:
             by_sentence[at].append(number)
     for at, numbers in by_sentence.items():
         sentence, tokens = reading.sentences[at], _tokens(reading, at)
-        ranges = {number: token_range(tokens, places[number]) for number in numbers}
-        for layer in _layers(ranges.values()):
-            cues = dict(zip(layer, find_cues(tokens.keys, layer, reading.rules), strict=True))
-            for number in numbers:
-                if ranges[number] in cues:
-                    found = [(cue.meaning, trigger_of(reading.text, tokens, cue)) for cue in cues[ranges[number]]]
-                    assessments[number] = decide(found + _of_section(reading, sentence, tokens, ranges[number]))
+        ranges = [token_range(tokens, places[number]) for number in numbers]
+        cues: dict[Range, list[Cue]] = {}
+        for layer in _layers(ranges):
+            cues.update(zip(layer, find_cues(tokens.keys, layer, reading.rules), strict=True))
+        for number, mention in zip(numbers, ranges, strict=True):
+            if mention in cues and (cues[mention] or sentence.section in _OF_SECTION):
+                found = [(cue.meaning, trigger_of(reading.text, tokens, cue)) for cue in cues[mention]]
+                assessments[number] = decide(found + _of_section(reading, sentence, tokens, mention))
     return assessments
 
 
@@ -64,16 +66,15 @@ def is_name(reading: Reading, place: Place) -> bool:
     tokens, triggers = _tokens(reading, bisect_right(reading.sentence_ends, place[0])), reading.rules.triggers
     first, last = token_range(tokens, place)
     for at in range(max(first - 3, 0), min(first + 1, len(tokens.keys))):
-        end, meanings = triggers["before"].match(tokens.keys, at) or (0, {})
-        if (
-            "pseudo" in (meanings.get(NAME), meanings.get(NORMAL))
-            and end > first
-            or meanings.get(NAME) == "adjacent"
-            and end == first
-        ):
+        if match := triggers["before"].match(tokens.keys, at):
+            end, meanings = match
+            is_inside = end > first and "pseudo" in (meanings.get(NAME), meanings.get(NORMAL))
+            if is_inside or end == first and meanings.get(NAME) == "adjacent":
+                return True
+    for at in {max(last - 1, first + 1), last}:
+        if (match := triggers["suffix"].match(tokens.keys, at)) and NAME in match[1]:
             return True
-    ends = (triggers["suffix"].match(tokens.keys, at) for at in {max(last - 1, first + 1), last})
-    return any(each and NAME in each[1] for each in ends)
+    return False
 
 
 def decide(found: Sequence[tuple[str, Trigger]]) -> Assessment:
@@ -90,11 +91,11 @@ def decide(found: Sequence[tuple[str, Trigger]]) -> Assessment:
     elif assertion == HISTORICAL and PERSONAL_HISTORY in meanings:
         history = History.PERSONAL
     triggers = {trigger for meaning, trigger in found if ASSERTION_OF.get(meaning, meaning) == assertion}
-    return Assessment(assertion, tuple(sorted(triggers, key=lambda each: each.start)), history)
+    return Assessment(assertion, tuple(sorted(triggers, key=attrgetter("start"))), history)
 
 
 def highest_priority(assertions: Container[str | None]) -> str:
-    return next((each for each in ASSERTIONS if each in assertions), PRESENT)
+    return next(filter(assertions.__contains__, ASSERTIONS), PRESENT)
 
 
 def assertion_of_title(title: str) -> str:
@@ -142,10 +143,12 @@ def _layers(ranges: Iterable[Range]) -> list[list[Range]]:
     layers: list[list[Range]] = []
     for first, last in sorted(set(ranges)):
         if first < last:
-            layer = next((each for each in layers if each[-1][1] <= first), None)
-            if layer is None:
-                layers.append(layer := [])
-            layer.append((first, last))
+            for layer in layers:
+                if layer[-1][1] <= first:
+                    layer.append((first, last))
+                    break
+            else:
+                layers.append([(first, last)])
     return layers
 
 

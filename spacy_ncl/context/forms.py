@@ -60,17 +60,15 @@ def _tick_before(keys: Sequence[str], first: int, before: dict[int, Cue]) -> Cue
 
 def _find_answers(keys: Sequence[str], inside: Sequence[bool], rules: Rules) -> dict[int, Cue]:
     """By the token where each starts, its separator included. `inside` marks the tokens of mentions."""
-    table, answers, at = rules.triggers["answer"], {}, 0
-    while at < len(keys):
-        found = None
-        if keys[at] in _BOXES or keys[at] in table.first:
-            found = _ticked_choice(keys, at, rules) or (_written_answer(keys, inside, at, rules) if at else None)
-        if found:
+    openings, answers, done = rules.triggers["answer"].first, {}, 0
+    for at in [at for at, key in enumerate(keys) if key in openings or key in _BOXES]:
+        if at < done:
+            continue
+        if found := _ticked_choice(keys, at, rules) or (_written_answer(keys, inside, at, rules) if at else None):
             first = at
             while first > 1 and (keys[first - 1] in _SEPARATORS or keys[first - 1] in ("(", ",")):
                 first -= 1
-            answers[first] = found
-        at = found.last if found else at + 1
+            answers[first], done = found, found.last
     return answers
 
 
@@ -119,8 +117,8 @@ def _ticked_choice(keys: Sequence[str], at: int, rules: Rules) -> Cue | None:
     meaning, last, count = NEGATED, at, 0
     while last + 1 < len(keys):
         box, word = (last, last + 1) if is_box_first else (last + 1, last)
-        match = table.match(keys[word : word + 1], 0)
-        if keys[box] not in _BOXES or not match:
+        match = table.match(keys[word : word + 1], 0) if keys[box] in _BOXES else None
+        if not match:
             break
         meaning = next(iter(match[1])) if keys[box] == TICKED else meaning
         last, count = last + 2, count + 1

@@ -12,6 +12,8 @@ _UNDERLINE = re.compile(r"[-=_*~ ]{3,}")
 _INLINE_MARK = re.compile(
     rf"(?P<colon>:(?!(?<=\d:)\d))|(?<![^ ,.:;])(?:(?P<number>{NUMBER})(?= ?[^\W\d])|[•#]|(?P<letter>[a-h][.)] ))", re.I
 )
+# The sign that any such mark holds. Most lines have none, and this is far the quicker to search for.
+_SIGN_OF_MARK = re.compile(r"[:•#.)](?:(?<![.)])|(?<=\d.)|(?<=\b[a-hA-H].))")
 _LABEL_BACKWARDS = re.compile(r"^(?:[\w '’/&*-]|\)se?\()*", re.I)
 _LABEL_WORD = re.compile(r"[^\W_]+(?:'s|\(e?s\))?", re.I)
 _OPENING = re.compile(r"[*_=\[ ]*((?:[^\W_]+[ /&]{1,3}){0,5}?[^\W_]+)(?:[*_=\] ]*$| ?[-–—;](?!\w\w?\b) ?)")
@@ -20,6 +22,7 @@ _ASIDE = re.compile(r" ?\([^()]{4,40}\) ?$")
 _PLAN_LETTER = re.compile(r"[\n.] ?P ?:(?! ?\d\d)", re.I)
 _LONGEST_ASSESSMENT = 1000
 _DIGITS = re.compile(r"\d+")
+_LONGEST_NUMBER = len("problem ")
 _LONGEST_LABEL, _MOST_WORDS = 70, 7
 
 
@@ -38,7 +41,7 @@ class Block(NamedTuple):
 
     @property
     def number(self) -> int | None:
-        digits = _DIGITS.search(self.marker)
+        digits = self.marker and _DIGITS.search(self.marker)
         return int(digits[0]) if digits else None
 
 
@@ -58,7 +61,10 @@ class _Cutter:
 
     def cut(self, start: int, end: int, breaks: int) -> Iterator[Block]:
         block = self._open(start, end, breaks)
-        for mark in _INLINE_MARK.finditer(self._flat, block.body, end):
+        sign = _SIGN_OF_MARK.search(self._flat, block.body, end)
+        for mark in (
+            _INLINE_MARK.finditer(self._flat, max(block.body, sign.start() - _LONGEST_NUMBER), end) if sign else ()
+        ):
             if mark.start() < block.body:
                 continue
             found = self._labelled(block, mark.start()) if mark["colon"] else self._item(block, mark)

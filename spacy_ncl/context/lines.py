@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import partial
 
 from .rules import Rules, heading_key
 
@@ -11,10 +12,12 @@ NUMBER = r"(?:problem )?#\d{1,2}[.:)]?|\(\d{1,2}\)|\d{1,4}(?:\.\)|\)|\.(?!\d))"
 MARKER = re.compile(
     rf"(?:(?P<number>{NUMBER})|(?P<bullet>{BULLET})|(?P<letter>\(?[a-h]\)|(?:[a-h]|(?-i:[IVX]{{1,4}}))\.(?= ))) ?", re.I
 )
-_SPACE = re.compile(r"[\s\u200b\ufeff]{2,}|[^\S ]|[\u200b\ufeff]")
+# Any space but a single plain one. A pattern that opens with a set of characters is searched for far more quickly.
+_SPACE = re.compile(r"[\s\u200b\ufeff](?:[\s\u200b\ufeff]+|(?<! ))")
 _LINE_END = re.compile(r"\r\n?|[\n\v\f\x85\u2028\u2029]")
 # Transcription systems export a line break as a comma: "DIAGNOSIS: , Hernia.,PLAN:,1. Repair".
 _LOST_BREAK = re.compile(r"(?<=[.:?]) ?,(?: ?,)*|,(?= ?\d{1,2}\. ?[^\W\d])(?<!\d,)")
+_MAY_BE_LOST = re.compile(r",(?:(?<=[.:?],)|(?<=[.:?] ,)|(?= ?\d{1,2}\.))")
 _LABEL = re.compile(r"[^\W\d_][\w'/&()-]*(?: [\w'/&()-]+){0,4} ?:(?!\d)")
 _BOX = re.compile(r"[\[(] ?[xX✓✔+-]? ?[\])]|[☐☑☒□✓✔○●|]|[-=_*]{3}")
 _ANSWERED = re.compile(r"(?:[:?=-] ?(?:no|not|denies|denied)|\b(?:hepatitis|vitamin|group|type) a|\[x?\] no)$", re.I)
@@ -35,7 +38,9 @@ class Lines:
     """`flat` has one space between words, one line break between lines, and two between paragraphs."""
 
     def __init__(self, text: str, rules: Rules) -> None:
-        self._flat_starts, self._text_starts = [0], [0]
+        # Where each run of `flat` after the first starts, and how much later each run starts in the text.
+        self._flat_starts: list[int] = []
+        self._shifts = [0]
         pieces, position, length = [], 0, 0
         for space in _SPACE.finditer(text):
             gap = "\n" * min(len(_LINE_END.findall(space[0])), 2) or " "
@@ -43,19 +48,18 @@ class Lines:
             length += space.start() - position + len(gap)
             position = space.end()
             self._flat_starts.append(length)
-            self._text_starts.append(position)
+            self._shifts.append(position - length)
         flat = "".join(pieces) + text[position:]
         # Circles are bullets, unless empty ones stand beside filled ones, as on a form.
-        flat = flat if _RADIO.search(flat) else flat.translate(_CIRCLES)
-        self.flat = _LOST_BREAK.sub(lambda match: _restore_break(match, rules), _unwrap(flat.split("\n"), rules))
+        if ("●" in flat or "○" in flat) and not _RADIO.search(flat):
+            flat = flat.translate(_CIRCLES)
+        flat = _unwrap(flat.split("\n"), rules)
+        self.flat = _LOST_BREAK.sub(partial(_restore_break, rules=rules), flat) if _MAY_BE_LOST.search(flat) else flat
 
     def place(self, start: int, end: int) -> tuple[int, int]:
         """The offsets in the user's text of a stretch of `flat` that has no space at either end."""
-        return self._offset(start), self._offset(end - 1) + 1 if end > start else self._offset(start)
-
-    def _offset(self, at: int) -> int:
-        run = bisect_right(self._flat_starts, at) - 1
-        return self._text_starts[run] + at - self._flat_starts[run]
+        first = start + self._shifts[bisect_right(self._flat_starts, start)]
+        return first, end + self._shifts[bisect_right(self._flat_starts, end - 1)] if end > start else first
 
 
 def _restore_break(match: re.Match[str], rules: Rules) -> str:

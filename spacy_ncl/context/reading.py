@@ -18,8 +18,8 @@ Place = tuple[int, int]
 _LISTING = BY_PROBLEM | DIAGNOSES | {"problem_list", "past_medical_history", "past_surgical_history", "medications"}
 _DIAGNOSING = DIAGNOSES | {"assessment", "impression", "problem_list", "past_medical_history"}
 _STOP = re.compile(
-    r"(?=[.!?])(?:(?:[.!]+|(?<=[\w)])\?+)[\"')\]]?(?= |$)"
-    r"|(?<=[\w)%]{2})[.!](?=[^\W\d_]{2}|[AI] )|(?<=\d)\.(?=[^\W\d_]{2}))"
+    r"[.!?](?:(?:(?<!\?)[.!]*|(?<=[\w)]\?)\?*)[\"')\]]?(?= |$)"
+    r"|(?<=[\w)%]{2}[.!])(?=[^\W\d_]{2}|[AI] )|(?<=\d\.)(?=[^\W\d_]{2}))"
 )
 _WORD = re.compile(r"[^\W_]+")
 _NOT_IN_WORD = re.compile(r"[^\w.]")
@@ -134,7 +134,8 @@ class Reading:
                 lead_in = None
             # Only an item's first sentence completes the lead-in.
             self.sentences.append(Sentence(*places[0], part.kind, lead_in))
-            self.sentences += [Sentence(*each, part.kind) for each in places[1:]]
+            for each in places[1:]:
+                self.sentences.append(Sentence(*each, part.kind))
             last_word = self._lines.flat[block.body : block.end].rstrip().rpartition(" ")[2].lower()
             if self._is_lead_in(block) or last_word in self.rules.words["leading"] and not block.name:
                 # Every item is read after its lead-in, so a long one would take quadratic time.
@@ -189,12 +190,14 @@ class Reading:
 
 def _style(block: Block) -> str:
     """What the markers of one list have in common."""
+    if not block.marker:
+        return ""
     return "1" if block.number is not None else "a" if block.marker.strip("().").isalpha() else block.marker
 
 
 def _split(flat: str, start: int, end: int, rules: Rules) -> Iterator[Place]:
     for stop in _STOP.finditer(flat, start, end):
-        if _ends_sentence(flat, stop, rules):
+        if stop.end() < end and _ends_sentence(flat, stop, rules):
             if _WORD.search(flat, start, stop.end()):
                 yield start, stop.end()
             start = stop.end()

@@ -33,6 +33,8 @@ _TABLES = {
     **{"after": "after", "suffix": "suffix", "answer": "answer"},
 }
 _CLASSES = ("{number}", "{year}", "{relative}", "{word}")
+# Marks the few nodes of a trie that go on by a class. No token is spelt so.
+_HAS_CLASS = "{}"
 _NUMBERS = frozenset("one two three four five six seven eight nine ten several few many".split())  # noqa: SIM905
 _DATA = Path(__file__).parent / "data"
 _HEADING_WORD = re.compile(r"[^\W_]+(?:'s)?|[&/]")
@@ -54,6 +56,8 @@ class Phrases:
     def entry(self, keys: Sequence[str]) -> dict[str, str]:
         node = self.first
         for key in keys:
+            if key in _CLASSES:
+                node[_HAS_CLASS] = True
             node = node.setdefault(key, {})
         return node.setdefault("", {})
 
@@ -61,10 +65,20 @@ class Phrases:
         """The longest phrase that starts at this token."""
         firsts, seconds = self._openings
         # Most tokens start nothing, and this finds them in a third of the time of a walk.
-        is_plain = at + 1 < len(keys) and keys[at] not in firsts and not keys[at][0].isdigit()
-        if is_plain and seconds is not None and keys[at + 1] not in seconds:
+        is_plain = at < len(keys) and keys[at] not in firsts and not keys[at][0].isdigit()
+        if is_plain and seconds is not None and (at + 1 == len(keys) or keys[at + 1] not in seconds):
             return None
         return self._walk(self.first, keys, at)
+
+    def starts_in(self, keys: Sequence[str]) -> set[int]:
+        """The tokens at which a phrase may start."""
+        firsts, seconds = self._openings
+        if seconds is None:
+            return set(range(len(keys)))
+        starts = {at for at, key in enumerate(keys) if key in firsts or key[0].isdigit()}
+        return (
+            starts if seconds.isdisjoint(keys) else starts | {at for at, key in enumerate(keys, -1) if key in seconds}
+        )
 
     @cached_property
     def _openings(self) -> tuple[frozenset[str], frozenset[str] | None]:
@@ -79,7 +93,9 @@ class Phrases:
             return best
         key = keys[at]
         if key in node:
-            best = _longer(best, self._walk(node[key], keys, at + 1))
+            best = self._walk(node[key], keys, at + 1) or best
+        if _HAS_CLASS not in node:
+            return best
         if "{number}" in node and (key[0].isdigit() or key in _NUMBERS):
             best = _longer(best, self._walk(node["{number}"], keys, at + 1))
         if "{year}" in node and len(key) == 4 and key[:2] in ("19", "20"):
@@ -175,7 +191,7 @@ def built_in() -> Rules:
 
 def heading_key(words: str) -> tuple[str, ...]:
     found = _HEADING_WORD.findall(words.lower().replace("(s)", "").replace("(es)", ""))
-    return tuple("and" if word in "&/" else word for word in found)
+    return tuple(["and" if word in "&/" else word for word in found])
 
 
 @cache

@@ -52,12 +52,14 @@ class _Scopes:
         self._open: dict[str, _Scope] = {}
 
     def read(self) -> None:
-        at = 0
-        for mention, cues in zip(self._sentence.mentions, self._sentence.cues, strict=True):
+        sentence, at = self._sentence, 0
+        starts = sentence.rules.triggers["before"].starts_in(self._keys) | sentence.spent
+        for mention, cues in zip(sentence.mentions, sentence.cues, strict=True):
             # A trigger inside a mention is part of its name, as in "asthma without exacerbation".
             while at < mention[0]:
-                at = self._step(at, mention[0])
-            cues += self._reach(mention, any(cue.meaning == PRESENT for cue in cues))
+                at = self._step(at, mention[0]) if at in starts or self._keys[at] == "?" else at + 1
+            if self._open:
+                cues += self._reach(mention, any(cue.meaning == PRESENT for cue in cues))
             at = max(at, mention[1])
 
     def _step(self, at: int, mention: int) -> int:
@@ -145,7 +147,8 @@ class _Scopes:
             return False
         if scope.reach == "next":
             return self._is_next(assertion, gap) if scope.is_unused else self._is_alternative(scope, gap)
-        if _longest_run(gap) > _LONGEST_GAP.get(assertion, 0):
+        longest = _LONGEST_GAP.get(assertion, 0)
+        if len(gap) > longest and _longest_run(gap) > longest:
             return False
         if assertion == NEGATED:
             is_blocked = (
@@ -169,8 +172,8 @@ class _Scopes:
 
     def _has_new_clause(self, first: int, last: int) -> bool:
         key, words = self._sentence.key, self._words
-        for at in range(first, last):
-            if key(at) in (",", "and", "(") or key(at) == "-" and at > first:
+        for at, each in enumerate(self._keys[first:last], first):
+            if each in (",", "and", "(") or each == "-" and at > first:
                 opening = key(at + 1 + (key(at + 1) in ("also", "still", "now", "then", "the", "and")))
                 if opening in words["subjects"] or opening in words["verbs"]:
                     return True

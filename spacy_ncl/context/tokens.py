@@ -7,7 +7,7 @@ from typing import NamedTuple
 TICKED, UNTICKED = "☒", "☐"
 _TOKEN = re.compile(
     # Most tokens are plain words, and trying those first spares them the other patterns.
-    r"(?-i:[A-Za-z]+)(?=[ ,])(?<!nt)(?<!nnot)|(?=\S)(?:"
+    r"(?-i:[A-Za-z]+)(?![^ ,])(?<!nt)(?<!nnot)|(?=\S)(?:"
     r"(?P<ticked>[\[(]\s*[x✓✔√+*]\s*[\])]|[☒☑✓✔✅⊠✗✘◉]|_+x_+|●)|(?P<unticked>[\[(]\s*(?:[-–_]\s*)?[\])]|[☐□❑◻◯○]|_{2,}(?!x))"
     r"|(?P<dotted>(?:[a-z]\.){1,3}[a-z]\b)|(?P<clipped>[a-z]+n['’]t\b|cannot\b|(?:does|did|do|is|has|ca)nt\b)"
     r"|(?:[rhswcfde]/[opwhtse](?:'d|ut)?|2/2)(?![\w/])|(?<!\w)[-+]ve\b|\d+\.\d+|[^\W_]+|['’]s\b"
@@ -32,18 +32,18 @@ def tokenize(text: str, *places: tuple[int, int], skipped: Container[str] = ()) 
     ends: list[int] = []
     for place in places:
         for match in _TOKEN.finditer(text, *place):
-            key, kind = match[0].lower(), match.lastgroup
+            key, kind, (start, end) = match[0].lower(), match.lastgroup, match.span()
             if kind == "clipped":
                 verb = re.sub(r"n['’o]?t$", "", key)
                 keys.append(_CLIPPED.get(verb, verb))
-                starts.append(match.start())
-                ends.append(match.end())
+                starts.append(start)
+                ends.append(end)
                 key = "not"
             elif kind is not None:
                 key = _FIXED.get(kind, key)
             elif key in skipped:
                 continue
             keys.append(_SPELLINGS.get(key, key))
-            starts.append(match.start())
-            ends.append(match.end())
+            starts.append(start)
+            ends.append(end)
     return Tokens(keys, starts, ends)

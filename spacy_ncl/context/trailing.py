@@ -15,15 +15,14 @@ def read_trailing(sentence: MarkedSentence) -> None:
     following, is_list = len(sentence.keys), False
     for (first, last), cues in zip(reversed(sentence.mentions), reversed(sentence.cues), strict=True):
         own = None if cues else _trigger_after(sentence, last, following)
-        between = [key for key in sentence.keys[last : min(following, last + 4)] if key not in ARTICLES]
         if own is not None:
             if sentence.keys[own.first] not in ("vs", "versus"):
                 sentence.spent.update(range(own.first, own.last))
             carried, is_list = _without_history_code(sentence, own, first), False
-        elif carried and (is_list or between != [","]) and _carries_back(sentence, carried, between, first):
-            is_list = True
-        else:
-            carried = None
+        elif carried:
+            between = [key for key in sentence.keys[last : min(following, last + 4)] if key not in ARTICLES]
+            is_list = (is_list or between != [","]) and _carries_back(sentence, carried, between, first)
+            carried = carried if is_list else None
         cues += [carried] if carried else []
         following = first
 

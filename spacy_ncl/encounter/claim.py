@@ -97,10 +97,12 @@ class Claim:
 
     def find(self, wanted: Codes, *, listed: bool = False) -> list[Problem]:
         """Those that were assessed, and with `listed` the others too, in the clinician's order."""
+        if not any(map(wanted.__getitem__, self.problems)):
+            return []
         found = [
             each for code, each in self.problems.items() if wanted[code] and (listed or each.standing < Standing.LISTED)
         ]
-        return sorted(found, key=attrgetter("position")) if len(found) > 1 else found
+        return sorted(found, key=attrgetter("position"))
 
     def position_of(self, offset: int, standing: Standing) -> tuple[int, int]:
         rank = self.ranks.get(self.note.section_at(offset)) if standing <= Standing.ASSESSED else None
@@ -129,13 +131,10 @@ class Claim:
     def stems_in(self, start: int, end: int, without: Sequence[CodedSpan] = ()) -> frozenset[str]:
         """What the words of a stretch support, apart from those of some mentions and those after "no" or "likely"."""
         note = self.note
-        cues = ("denial",) if note.codes_uncertain else ("denial", "hedge")
-        end = min([end, *(hit.start for cue in cues for hit in note.hits(cue, start, end)[:1])])
-        kept = {at: word for word, at in note.words_in(start, end)}
-        for span in without:
-            for _, at in note.words_in(span.start, span.end):
-                kept.pop(at, None)
-        return frozenset().union(*map(self.titles.meanings, kept.values()))
+        for cue in ("denial",) if note.codes_uncertain else ("denial", "hedge"):
+            if hits := note.hits(cue, start, end):
+                end = hits[0].start
+        return frozenset().union(*map(self.titles.meanings, note.words_in(start, end, without)))
 
     def codes_below(self, code: str) -> list[str]:
         return self.ontology._billable_codes(self.ontology._require(code)[0])
@@ -235,6 +234,8 @@ class Claim:
         problem.rules.append(rule)
 
     def fits_patient(self, code: str) -> bool:
+        if self.note.age is None and self.note.sex is None:
+            return True
         patient = Mention("", self.note.age, self.note.sex)
         return self.bundle.coder.patients.fits(self.ontology._require(code)[0], patient)
 

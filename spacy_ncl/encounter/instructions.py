@@ -13,12 +13,19 @@ from .titles import details_of
 class _Instructions:
     def __init__(self, bundle: Bundle) -> None:
         self._ontology = bundle.ontology
-        self.named_by = cache(self._named_by)
+        self.named_by, self._named_at = cache(self._named_by), cache(self._read_notes)
 
     def _named_by(self, code: str, kind: str) -> tuple[Reference, ...]:
         """The codes that a code's notes of one kind name. A range that holds the code itself is only a pointer."""
-        found = (each for note in self._ontology.notes(code) if note.kind == kind for each in references(note.text))
-        return tuple(each for each in found if not each.holds(code))
+        return tuple(each for each in self._named_at(self._ontology._require(code)[0], kind) if not each.holds(code))
+
+    def _read_notes(self, row: int, kind: str) -> list[Reference]:
+        """Those of a row and of the rows above it, which many codes share."""
+        if row < 0:
+            return []
+        notes = self._ontology._notes.get(self._ontology._codes[row], ())
+        own = [each for note_kind, text in notes if note_kind == kind for each in references(text)]
+        return own + self._named_at(self._ontology._parents[row], kind)
 
 
 def _named(claim: Claim, code: str, kind: str, among: CodeSet) -> Iterator[str]:
@@ -47,6 +54,8 @@ def add_called_for(claim: Claim) -> None:
         for span in reversed(claim.note.spans)
         if span.link.code and span.assertion == "present" and group("additional")[span.link.code]
     }
+    if not spans:
+        return
     stated = CodeSet(code for code in spans if code not in claim.problems)
     for problem in claim:
         for code in _named(claim, problem.code, "use_additional_code", stated):
@@ -57,6 +66,8 @@ def add_called_for(claim: Claim) -> None:
 
 def resolve_excludes1(claim: Claim) -> None:
     """Of two codes that exclude each other the vaguer goes. Where neither is, the clinician is asked."""
+    if len(claim.problems) < 2:
+        return
     present, problems, seen = CodeSet(claim.problems), dict(claim.problems), set()
     for problem in claim:
         for other in map(problems.__getitem__, _named(claim, problem.code, "excludes1", present)):
@@ -93,6 +104,8 @@ def _is_sent_on(claim: Claim, code: str, other: str) -> bool:
 
 def sequence_by_notes(claim: Claim) -> None:
     """An underlying condition goes before the code that says to code it first, where the two are linked."""
+    if len(claim.problems) < 2:
+        return
     present = CodeSet(each.code for each in claim if each.standing < Standing.LISTED)
     for problem in claim:
         is_manifestation = "classified elsewhere" in claim.title(problem.code)

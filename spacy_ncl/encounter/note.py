@@ -3,8 +3,9 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 
 from ..context.assertion import assess
 from ..context.reading import Reading, Section
@@ -35,7 +36,7 @@ _TITLE, _OPENING = 90, 200
 _IN_TITLES = frozenset(["discharge_summary", "emergency", "imaging", "inpatient", "pathology"])
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class CodedSpan:
     """A mention in its place. `words` are those that were linked, without any "history of"."""
 
@@ -45,19 +46,14 @@ class CodedSpan:
     link: Link
     section: str | None = None
     sentence: int = 0
+    # From the link. The code is empty where the linker abstained.
+    code: str = field(init=False)
+    assertion: str = field(init=False)
+    is_affirmed: bool = field(init=False)
 
-    @property
-    def code(self) -> str:
-        """Empty where the linker abstained."""
-        return self.link.code or ""
-
-    @property
-    def assertion(self) -> str:
-        return self.link.assertion or "present"
-
-    @property
-    def is_affirmed(self) -> bool:
-        return self.assertion in AFFIRMED
+    def __post_init__(self) -> None:
+        self.code, self.assertion = self.link.code or "", self.link.assertion or "present"
+        self.is_affirmed = self.assertion in AFFIRMED
 
     @property
     def is_reviewed(self) -> bool:
@@ -76,7 +72,7 @@ class Note:
     ) -> None:
         """What is None is guessed from the text."""
         self.reading, self.text, self.sentences = reading, reading.text, reading.sentences
-        self.spans = sorted(spans, key=lambda span: span.start)
+        self.spans = sorted(spans, key=attrgetter("start"))
         self._span_starts = [span.start for span in self.spans]
         self._sentence_starts = [sentence.start for sentence in self.sentences]
         for span in self.spans:
@@ -88,6 +84,7 @@ class Note:
         self._title = find_phrases(self._words, [self._range(0, _TITLE)], _IN_TITLES)
         self.age, self.sex = self._stated_age() if age is None else age, sex or self._stated_sex()
         self._affirmed: dict[tuple[str, int], set[Place]] = {}
+        self._uses_of: dict[str, list[int]] = {}
         self.section_kinds = {section.kind for section in reading.sections}
         self.kind = self._guess_kind()
         self.is_report = self.kind in ("operative", "imaging", "pathology")
@@ -119,9 +116,9 @@ class Note:
 
     def hits(self, topic: str, start: int = 0, end: int | None = None) -> list[Hit]:
         """Those of a table or a cue that start between two offsets."""
-        hits = self._hits.get(topic, [])
+        hits = self._hits.get(topic)
         if end is None or not hits:
-            return hits
+            return hits or []
         return hits[bisect_left(hits, (start,)) : bisect_left(hits, (end,))]
 
     def hits_beside(self, topic: str, sentence: int) -> list[Hit]:
@@ -151,10 +148,13 @@ class Note:
         self.spans.insert(at, span)
         self._span_starts.insert(at, span.start)
 
-    def words_in(self, start: int, end: int) -> Iterator[tuple[str, int]]:
-        """Each word that starts between two offsets, in lower case, with its start."""
-        stretch = slice(*self._range(start, end))
-        return zip(self._words.lower[stretch], self._words.starts[stretch], strict=True)
+    def words_in(self, start: int, end: int, without: Sequence[CodedSpan] = ()) -> list[str]:
+        """The words that start between two offsets and in none of some mentions, in lower case."""
+        first, last = self._range(start, end)
+        if not without:
+            return self._words.lower[first:last]
+        taken = {at for span in without for at in range(*self._range(span.start, span.end))}
+        return [self._words.lower[at] for at in range(first, last) if at not in taken]
 
     def around(self, heads: Set[str]) -> list[Place]:
         """The few words around each word that has one of some stems, unless a denial or a doubt leads up to it."""
@@ -172,16 +172,15 @@ class Note:
         return places
 
     def _uses(self, stem: str) -> list[int]:
-        first = bisect_left(self._by_stem, stem, key=self._stems.__getitem__)
-        return [at for at in self._by_stem[first : first + _MOST_USES] if self._stems[at] == stem]
+        if stem not in self._uses_of:
+            lower, order = self._words.lower, self._by_spelling
+            first, last = (bisect_left(order, each, key=lower.__getitem__) for each in (stem, stem + "\U0010ffff"))
+            self._uses_of[stem] = sorted([at for at in order[first:last] if stem_of(lower[at]) == stem])[:_MOST_USES]
+        return self._uses_of[stem]
 
     @cached_property
-    def _stems(self) -> list[str]:
-        return list(map(stem_of, self._words.lower))
-
-    @cached_property
-    def _by_stem(self) -> list[int]:
-        return sorted(range(len(self._stems)), key=self._stems.__getitem__)
+    def _by_spelling(self) -> list[int]:
+        return sorted(range(len(self._words.lower)), key=self._words.lower.__getitem__)
 
     def _range(self, start: int, end: int) -> tuple[int, int]:
         return bisect_left(self._words.starts, start), bisect_left(self._words.starts, end)

@@ -43,12 +43,15 @@ class Words(NamedTuple):
     lower: list[str]
     starts: list[int]
     ends: list[int]
+    # For each, the phrases that may start with it.
+    opened: list[tuple["_Phrase", ...]]
 
     @classmethod
     def of(cls, text: str) -> "Words":
         parts = _SPLITTER.split(text)
         offsets = list(accumulate(map(len, parts)))
-        return cls(list(map(str.lower, parts[1::2])), offsets[0:-1:2], offsets[1::2])
+        lower = list(map(str.lower, parts[1::2]))
+        return cls(lower, offsets[0:-1:2], offsets[1::2], list(map(_starting_with, lower)))
 
 
 class _Step(NamedTuple):
@@ -70,9 +73,9 @@ def find_phrases(
     words: Words, sentences: Sequence[tuple[int, int]], topics: Container[str] | None = None
 ) -> dict[str, list[Hit]]:
     """Takes each sentence as a range of words. Gives hits in the order of the text, by their topic."""
-    hits, (lower, starts, ends) = defaultdict(list), words
+    hits, (lower, starts, ends, opened) = defaultdict(list), words
     for sentence, (first, last) in enumerate(sentences):
-        starting = list(map(_starting_with, lower[first:last]))
+        starting = opened[first:last]
         for at, phrases in compress(enumerate(starting, first), starting):
             second = lower[at + 1] if at + 1 < last else ""
             for steps, row, number, topic, seconds in phrases:
@@ -101,7 +104,7 @@ def _match(steps: Sequence[_Step | None], done: int, words: Sequence[str], at: i
 @lru_cache(maxsize=50_000)
 def _starting_with(word: str) -> tuple[_Phrase, ...]:
     by_word, by_stem = _index()
-    return (*by_word.get(word, ()), *(phrase for stem, phrase in by_stem.get(word[:3], ()) if word.startswith(stem)))
+    return (*by_word.get(word, ()), *[phrase for stem, phrase in by_stem.get(word[:3], ()) if word.startswith(stem)])
 
 
 @cache

@@ -91,10 +91,12 @@ class Encounter:
 
     def to_dict(self) -> dict[str, Any]:
         """RETURNS (dict[str, Any]): The fields as builtins, ready for JSON."""
-        return {name: _as_lists(value) for name, value in vars(self).items()}
+        parts = {name: [_converted(vars(each), name, list) for each in getattr(self, name)] for name in _PARTS}
+        return vars(self) | parts
 
 
 _PARTS = {"codes": ReportedCode, "left_out": LeftOut, "queries": ClinicianQuery}
+_SEQUENCES = {"codes": ("evidence", "rules"), "left_out": (), "queries": ("codes", "evidence")}
 
 
 def to_stored(encounter: Encounter) -> dict[str, Any]:
@@ -107,17 +109,13 @@ def from_stored(stored: dict[str, Any]) -> Encounter:
     if (version := values.pop("format_version")) > _FORMAT_VERSION:
         raise NclError(f"This Doc holds an encounter of format {version}; upgrade spacy-ncl to read it.")
     for name, part in _PARTS.items():
-        values[name] = tuple(part(**{key: _as_tuples(value) for key, value in each.items()}) for each in values[name])
+        values[name] = tuple([part(**_converted(each, name, tuple)) for each in values[name]])
     return Encounter(**values)
 
 
-def _as_lists(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return [_as_lists(each) for each in value]
-    if isinstance(value, ReportedCode | LeftOut | ClinicianQuery):
-        return {name: _as_lists(each) if isinstance(each, tuple) else each for name, each in vars(value).items()}
-    return value
-
-
-def _as_tuples(value: Any) -> Any:
-    return tuple(map(_as_tuples, value)) if isinstance(value, list | tuple) else value
+def _converted(values: dict[str, Any], part: str, kind: type) -> dict[str, Any]:
+    """A copy, with its sequences as lists or as tuples."""
+    values = dict(values)
+    for name in _SEQUENCES[part]:
+        values[name] = kind(map(kind, values[name]) if name == "evidence" else values[name])
+    return values

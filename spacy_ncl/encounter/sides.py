@@ -11,7 +11,7 @@ from .note import Note
 from .phrases import WORD, Hit
 from .result import Place
 from .tables import table, words
-from .titles import details_of, stem_of, stems
+from .titles import details_of, listed_stems, stem_of, stems
 
 _SIDE = r"(left|right|bilateral(?:ly)?|both|bilat|[lr]t|(?-i:[LR]))"
 _BETWEEN = r"(?:[\s-]+(?!(?:and|or|with|to|from|hand\w*|side\w*)\b)\w+){0,3}?"
@@ -36,7 +36,7 @@ def places_about(claim: Claim, problem: Problem, *, titles: bool = True) -> list
     named = [word for word in named if not sites_of(word)] or named
     heads = stems(word for word in named if stem_of(word) in details_of(title) or len(word) > 5)
     if claim.is_in("neoplasm", problem.code):
-        heads |= stems(words("growth"))
+        heads |= listed_stems("growth")
     places = note.around(heads)
     if claim.is_in("neoplasm", problem.code):
         # An operation's story names every part that the surgeon passed.

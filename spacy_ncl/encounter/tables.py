@@ -52,7 +52,10 @@ def _term(text: str) -> tuple[CodeRange, str]:
 
 def _holds(terms: list[tuple[CodeRange, str]], code: str) -> bool:
     spelling = code.replace(".", "")
-    return any(not shape or re.match(shape, spelling) for each, shape in terms if each.holds(spelling))
+    for (first, last), shape in terms:
+        if first <= spelling and spelling[: len(last)] <= last and (not shape or re.match(shape, spelling)):
+            return True
+    return False
 
 
 @cache

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Set
 from functools import cache, lru_cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 from ..model.bundle import Bundle
@@ -25,13 +26,17 @@ class _Family(NamedTuple):
     details: frozenset[str]
 
 
-@lru_cache(maxsize=50_000)
 def stem_of(word: str) -> str:
     return word.removesuffix("s")[:_STEM]
 
 
 def stems(stated: Iterable[str]) -> frozenset[str]:
-    return frozenset(map(stem_of, set(stated) - words("no_detail")))
+    return frozenset(map(stem_of, filterfalse(words("no_detail").__contains__, stated)))
+
+
+@cache
+def listed_stems(name: str) -> frozenset[str]:
+    return stems(words(name))
 
 
 @lru_cache(maxsize=20_000)
@@ -67,7 +72,7 @@ class Titles:
     def __init__(self, bundle: Bundle) -> None:
         self._ontology, self._families, self._normalise = bundle.ontology, bundle.families, bundle.vocabulary.normalise
         self.meanings = lru_cache(maxsize=20_000)(self._meanings)
-        self.title = lru_cache(maxsize=20_000)(lambda code: self._ontology[code].description)
+        self.title = lru_cache(maxsize=20_000)(lambda code: self._ontology._spell(*self._ontology._require(code))[1])
         self._category = cache(self._read_category)
 
     def fullest(self, code: str, stated: Set[str], nearby: Set[str]) -> tuple[str, frozenset[str]] | None:
@@ -78,7 +83,7 @@ class Titles:
         """
         row = self._row(code)
         own, supported = details_of(self._ontology._titles[row]), stated | nearby
-        kept, new, defaults = own & supported, frozenset(supported - own), stems(words("default"))
+        kept, new, defaults = own & supported, frozenset(supported - own), listed_stems("default")
         fitting = []
         for other, details in self._category(code[:3]) if new else ():
             if new.isdisjoint(details) or not kept <= details:
@@ -99,7 +104,8 @@ class Titles:
 
     def side_of(self, code: str) -> Side:
         row = self._row(code)
-        return next((side for side in Side if self._form(row, side) == row), Side.UNSTATED)
+        forms = self._families.forms[self._families.of_row[row]].tolist()
+        return Side(forms.index(row)) if row in forms else Side.UNSTATED
 
     def lacks_side(self, code: str) -> bool:
         row = self._row(code)
@@ -119,8 +125,8 @@ class Titles:
 
     def _meanings(self, word: str) -> frozenset[str]:
         """The stems that a word of a note supports: its own, spelled out, and those that it implies."""
-        spelled = [word, *self._normalise(word)]
-        return stems([*spelled, *(implied for each in spelled for implied in _implied().get(each, ()))])
+        spelled, implied = {word, *self._normalise(word)}, _implied()
+        return stems(spelled.union(*[implied[each] for each in spelled if each in implied]))
 
     def _row(self, code: str) -> int:
         return self._ontology._require(code)[0]

@@ -27,6 +27,7 @@ _SOUNDS = [
 _ALSO_SPELT = {"s": "cp", "c": "ks", "k": "c", "f": "p", "n": "p"}
 # No rule above adds or drops one of these, so words that sound alike have the same set of them.
 _ALWAYS_HEARD = "bdgjlmnrtvx"
+_HEARD_BITS = {letter: 1 << at for at, letter in enumerate(_ALWAYS_HEARD)}
 _REPEATED = re.compile(r"(.)\1+")
 
 
@@ -53,14 +54,14 @@ class Respeller:
         if len(word) < _SHORTEST or not word.isalpha():
             return []
         letters = word[0] + _ALSO_SPELT.get(word[0], "")
-        words, sound = self._vocabulary.words, _sound(word)
-        near = [words[at] for at in np.flatnonzero(self._heard == _letters_heard([word])).tolist()]
+        words, heard = self._vocabulary.words, sum(_HEARD_BITS.get(letter, 0) for letter in set(word))
+        near = [words[at] for at in np.flatnonzero(self._heard == heard).tolist()]
         near = [each for letter in letters for each in near if each[0] == letter and len(each) >= _SHORTEST]
         return [
             each
             for each in near
             if abs(len(each) - len(word)) <= 3
-            and _sound(each) == sound
+            and _sounds_alike(word, each)
             and may_replace(word, each)
             and polarity(word) == polarity(each)
         ]
@@ -69,9 +70,18 @@ class Respeller:
 def _letters_heard(words: Sequence[str]) -> np.ndarray:
     """For each word, a bit for each letter of _ALWAYS_HEARD that it has."""
     bits = np.zeros(256, np.uint16)
-    bits[list(_ALWAYS_HEARD.encode())] = 1 << np.arange(len(_ALWAYS_HEARD))
+    bits[list(_ALWAYS_HEARD.encode())] = list(_HEARD_BITS.values())
     letters = np.frombuffer("\n".join(["", *words]).encode(errors="replace"), np.uint8)
     return np.bitwise_or.reduceat(bits.take(letters), np.flatnonzero(letters == ord("\n")))
+
+
+def _sounds_alike(word: str, other: str) -> bool:
+    """The first test is far the quicker."""
+    return _heard_in_order(word) == _heard_in_order(other) and _sound(word) == _sound(other)
+
+
+def _heard_in_order(word: str) -> list[str]:
+    return list(filter(_HEARD_BITS.__contains__, dict.fromkeys(word)))
 
 
 @lru_cache(maxsize=8192)
@@ -91,7 +101,7 @@ def is_slip(word: str, known: str) -> bool:
     """Whether a word in prose is surely the known one misspelt. "Clamps" is one letter from "cramps", and is not."""
     if sorted(word) == sorted(known):
         return True
-    if len(word) >= _SHORTEST_ALONE - 1 and _sound(word) == _sound(known):
+    if len(word) >= _SHORTEST_ALONE - 1 and _sounds_alike(word, known):
         return True
     # Importing takes longer than loading the model, and many runs never meet an unknown word.
     from rapidfuzz.distance import OSA

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..context.reading import Sentence
@@ -66,26 +67,33 @@ def propose(
     place = sentence[:2]
     words = split_words(text, place)
     spelled_out = (*chain_links(text, place), *find_values(text, place))
-    chained = {start: Wording(start, end, meaning, Shape.TERM) for start, end, meaning in spelled_out}
-    free = [True] * len(words)
-    if chained or taken.find(1, *place) >= 0:
+    free, rivals = [True] * len(words), []
+    if spelled_out or taken.find(1, *place) >= 0:
+        chained = {start: Wording(start, end, meaning, Shape.TERM) for start, end, meaning in spelled_out}
         spoken_for = {at for each in chained.values() for at in range(each.start, each.end)}
         free = [word.start not in spoken_for and not any(taken[word.start : word.end]) for word in words]
+        rivals = [[each] for each in chained.values() if not any(taken[each.start : each.end])]
     found = seeds(words, free, abbreviations.long_forms)
-    rivals = [[each] for each in chained.values() if not any(taken[each.start : each.end])]
     if found or sentence.section in LISTS or sentence.section == ALLERGIES:
         rivals += _Sentence(text, words, free, sentence.section, abbreviations, seeds.is_everyday).rivals(found)
+    if not rivals:
+        return []
     # Words that run straight into another component's entity are its modifiers.
     kept = [each for each in rivals if each and not _is_before_entity(text, each[0].end, taken)]
     return [Proposal(each, sentence.section) for each in sorted(kept, key=lambda each: each[-1].start)]
 
 
 def _is_before_entity(text: str, end: int, taken: bytearray) -> bool:
-    return text[end : end + 1] == " " and any(taken[end + 1 : end + 2])
+    return end + 1 < len(text) and taken[end + 1] == 1 and text[end] == " "
+
+
+@lru_cache(maxsize=10_000)
+def _is_procedure(word: str) -> bool:
+    return bool(PROCEDURE.search(word))
 
 
 def _widest_first(wordings: list[Wording]) -> list[Wording]:
-    return sorted(wordings, key=lambda wording: wording.start - wording.end)
+    return sorted(wordings, key=lambda wording: wording.start - wording.end) if len(wordings) > 1 else wordings
 
 
 class _Sentence:
@@ -104,7 +112,7 @@ class _Sentence:
 
     def rivals(self, seeds: Sequence[Seed]) -> list[list[Wording]]:
         widened = widen(self._words, self._free, seeds)
-        rivals = [list(dict.fromkeys(self._wordings(each))) for each in widened]
+        rivals = list(map(self._wordings, widened))
         for number, wordings in enumerate(rivals):
             wordings += self._descriptions(widened, number) if wordings else []
         rivals += self._conjuncts(widened, rivals)
@@ -128,15 +136,16 @@ class _Sentence:
 
     def _conjuncts(self, widened: Sequence[Widened], rivals: list[list[Wording]]) -> list[list[Wording]]:
         """Also gives "knee pain" the side of "left hip and knee pain"."""
-        words, free, found = self._words, list(self._free), []
-        if not has_joint(words):
+        words, found = self._words, []
+        joined = [at for at, each in enumerate(widened) if rivals[at] and has_joint(words, each.first, each.last)]
+        if not joined:
             return []
+        free = list(self._free)
         for each, wordings in zip(widened, rivals, strict=True):
             is_free = not wordings or all(word.lower in SHARING for word in words[each.first : each.last])
             free[each.first : each.last] = [is_free] * (each.last - each.first)
-        for each, wordings in zip(widened, rivals, strict=True):
-            if not wordings:
-                continue
+        for at in joined:
+            each, wordings = widened[at], rivals[at]
             before = list(before_head(words, free, each.first, each.seed.last))
             for first, last, wording in (*before, *after_head(words, free, each.first, each.last)):
                 free[first:last] = [False] * (last - first)
@@ -165,21 +174,22 @@ class _Sentence:
         if number == 0 and self._section in LISTS and own.first < _LOOK_BACK:
             others = (each.first for each in widened[1:4] if not words[each.first].joined and each.first >= limit)
             limit = next(others, len(words))
-        for last in description_ends(words, own.first, own.last, limit):
+        for last in description_ends(words, own.first, own.last, limit) if limit > own.last else ():
             if all(self._free[own.first : last]):
                 yield self._wording(own.first, last, own.seed, Shape.DESCRIBED)
 
-    def _wordings(self, widened: Widened) -> Iterator[Wording]:
-        seed = widened.seed
-        if widened.with_last is not None and self._may_stand(widened.first, widened.last):
-            yield self._wording(widened.first, widened.with_last, seed, Shape.COMPLICATED)
-        before = widened.first - 1
-        if before >= 0 and self._words[before].lower == "on" and self._free[before] and self._words[before + 1].joined:
-            yield self._wording(before, widened.last, seed, Shape.TREATMENT)
-        for first in dict.fromkeys((widened.first, max(widened.first, seed.first - 1), seed.first)):
-            for last in dict.fromkeys((widened.last, seed.last)):
-                if self._may_stand(first, last):
-                    yield self._wording(first, last, seed, Shape.TERM)
+    def _wordings(self, widened: Widened) -> list[Wording]:
+        (seed, first, last, with_last), found = widened, []
+        if with_last is not None and self._may_stand(first, last):
+            found.append(self._wording(first, with_last, seed, Shape.COMPLICATED))
+        if first and self._words[first - 1].lower == "on" and self._free[first - 1] and self._words[first].joined:
+            found.append(self._wording(first - 1, last, seed, Shape.TREATMENT))
+        starts = (first,) if first == seed.first else dict.fromkeys((first, max(first, seed.first - 1), seed.first))
+        for start in starts:
+            for end in (last,) if last == seed.last else (last, seed.last):
+                if self._may_stand(start, end):
+                    found.append(self._wording(start, end, seed, Shape.TERM))
+        return found
 
     def _wording(self, first: int, last: int, seed: Seed, shape: Shape) -> Wording:
         words = self._words
@@ -196,7 +206,7 @@ class _Sentence:
     def _is_planned_operation(self, first: int, last: int) -> bool:
         """An operation has a code only once it is done."""
         words, text = self._words, self._text
-        if self._section in _OF_THE_PAST or not PROCEDURE.search(words[last - 1].text):
+        if self._section in _OF_THE_PAST or not _is_procedure(words[last - 1].lower):
             return False
         return not _DONE.search(text, words[max(0, first - _LOOK_BACK)].start, words[last - 1].end)
 

@@ -18,9 +18,10 @@ class Conjunct(NamedTuple):
     wording: str
 
 
-def has_joint(words: Sequence[Word]) -> bool:
-    """Without one, a sentence has no conjuncts."""
-    return bool([word for word in words if word.lower in _JOINTS or "/" in word.gap])
+def has_joint(words: Sequence[Word], first: int, last: int) -> bool:
+    """Without one beside it, a mention has no conjuncts, and neither has a mention of one word."""
+    is_before = words[first - 1].lower in _JOINTS or "/" in words[first].gap
+    return last - first > 1 and (is_before or last < len(words) and words[last].lower in _JOINTS)
 
 
 def before_head(words: Sequence[Word], free: Sequence[bool], first: int, last: int) -> Iterator[Conjunct]:

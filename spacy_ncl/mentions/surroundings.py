@@ -14,6 +14,8 @@ from .words import Word, split_words
 
 _LOOK = 160
 _SIDE = r"left|right|bilateral|b/l|bilat|[lr]t|(?-i:[LR])"
+# Few spans have a side near them, and this shows it in a fraction of the time of the other patterns.
+_ANY_SIDE = re.compile(r"left|right|bilat|[lr](?<!\w.)t?\b")
 _WORD = re.compile(r"b/l|[^\W_]+")
 _SIDE_BEFORE = re.compile(
     rf"(?<![\w/])(?<!all )(?<!the patient )(?<!she )(?<!he )({_SIDE})[ -]((?:\w+[ -]){{0,3}})$", re.I
@@ -73,9 +75,11 @@ class Surroundings:
 
     def with_side(self, words: str, place: Place, span: Place | None = None) -> str:
         """Adds a side from just outside the place, with any site between."""
-        if not SIDES.isdisjoint(_WORD.findall(words.lower())):
-            return words
         earliest, latest = self._bounds(span or place)
+        if not _ANY_SIDE.search(self._text[earliest:latest].lower()) or not SIDES.isdisjoint(
+            _WORD.findall(words.lower())
+        ):
+            return words
         before = _SIDE_BEFORE.search(self._words(earliest, place[0])[-60:])
         if before and _only_modifiers(before[2]):
             return before[0] + words

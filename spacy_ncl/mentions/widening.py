@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from .seeds import Seed, is_vague
@@ -26,6 +27,7 @@ _COUNT = re.compile(r"(?:[0-5]|i{1,3}|iv|v|one|two|three|four|five)[abc]?")
 _LEVEL = re.compile(r"[ctls]\d{1,2}|[1-5](?:st|nd|rd|th)")
 _PLACES = frozenset(["of", "in", "on", "to", "over", "at", "involving", "around", "affecting"])
 _ENDINGS = frozenset(["exacerbation", "flare", "attack", "bilaterally"])
+_GOING_ON = _COUNTED | _PLACES | _ENDINGS | TRAILERS
 _WITH = frozenset(["with", "w/", "without", "w/o"])
 _ENDS_WITH = word_set("""
     and or but who which that on in for at to is was has had now the his her presents presenting since
@@ -61,18 +63,22 @@ def widen(words: Sequence[Word], unclaimed: Sequence[bool], seeds: Sequence[Seed
     return widened[::-1]
 
 
-def _is_site(word: Word) -> bool:
-    return is_listed(word.lower, SITES) or bool(_LEVEL.fullmatch(word.lower))
+def _is_site(word: str) -> bool:
+    return is_listed(word, SITES) or bool(_LEVEL.fullmatch(word))
 
 
-def _is_adjective(word: Word) -> bool:
-    return word.lower not in PLAIN_ADJECTIVES and bool(ADJECTIVE.fullmatch(word.lower))
+def _is_adjective(word: str) -> bool:
+    return word not in PLAIN_ADJECTIVES and bool(ADJECTIVE.fullmatch(word))
+
+
+@lru_cache(maxsize=20_000)
+def _is_modifier(word: str) -> bool:
+    return word in MODIFIERS or word in SIDES or _is_site(word) or _is_adjective(word)
 
 
 def is_descriptive(word: Word) -> bool:
     """True for a word that may follow a comma in an index entry, as in "hernia, inguinal, recurrent"."""
-    is_modifier = word.lower in MODIFIERS or word.lower in TRAILERS or word.lower in ("on", "deficiency")
-    return is_modifier or _is_site(word) or _is_adjective(word)
+    return word.lower in TRAILERS or word.lower in ("on", "deficiency") or _is_modifier(word.lower)
 
 
 class Widener:
@@ -84,10 +90,9 @@ class Widener:
     def leftward(self, first: int) -> int:
         words, start = self._words, first
         for at in range(first - 1, max(first - _REACH, 0) - 1, -1):
-            word = words[at]
             if not self._free[at] or not words[at + 1].joined:
                 break
-            if word.lower in MODIFIERS or word.lower in SIDES or _is_site(word) or _is_adjective(word):
+            if _is_modifier(words[at].lower):
                 start = at
             elif not (at and self._joins(at)):
                 break
@@ -95,7 +100,7 @@ class Widener:
 
     def rightward(self, last: int) -> int:
         for _ in range(4):
-            if not self._is_free(last):
+            if not self._is_free(last) or self._words[last].lower not in _GOING_ON and self._words[last].gap != "-":
                 break
             reached, last = last, max(self._count(last), self._place(last), self._trailer(last))
             if last == reached:
@@ -104,7 +109,7 @@ class Widener:
 
     def complication(self, last: int, following: Widened | None) -> int | None:
         words = self._words
-        if not self._follows(last) or words[last].lower not in _WITH:
+        if last == len(words) or words[last].lower not in _WITH or not self._follows(last):
             return None
         end = last + 1
         while end - last <= 4 and self._is_free(end) and words[end].joined and words[end].lower not in _ENDS_WITH:
@@ -153,11 +158,11 @@ class Widener:
             if not self._free[each] or word.lower in HEADS:
                 # The site belongs to the next mention, as in "cough, left knee pain".
                 return at
-            if word.lower in SIDES or _is_site(word):
+            if word.lower in SIDES or _is_site(word.lower):
                 end = each + 1
             elif words[end - 1].lower == "side" and word.lower in {"of", *ARTICLES}:
                 continue
-            elif not _is_adjective(word) and (word.lower not in ARTICLES or end > at):
+            elif not _is_adjective(word.lower) and (word.lower not in ARTICLES or end > at):
                 break
         is_bare_side = end > at and words[end - 1].lower in SIDES
         # "The right dose" and "pain, left untreated" have no side.

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import lru_cache
 
 from ..context.reading import Place
 from .word_lists import AMBIGUOUS_CAPITALS, CHAIN_LETTERS, CHAINS, PLAIN_WORDS
@@ -12,13 +12,13 @@ _PREFIX = r"(?:non|anti|co|hyper|hypo|intra|multi|peri|post|pre|re|sub|un)-\s*(?
 _SLASHED = r"(?:[hswcrbdfy]/[oplutw]|a[/-]fib|c/b|2/2|w/out|h/a)(?![\w/])|w/"
 # Most words are of this kind, and trying it first spares them the other patterns.
 _SIMPLE = r"(?-i:[A-Za-z]+)(?=[ ,.])(?<!non)"
-_WORD = re.compile(rf"(?<![^\W_])(?:{_SIMPLE}|{_SLASHED}|\d+\.\d+|(?:{_PREFIX})?[^\W_]+(?:['’]s\b)?)", re.I)
+_WORD = re.compile(rf"(?<![^\W_])({_SIMPLE}|{_SLASHED}|\d+\.\d+|(?:{_PREFIX})?[^\W_]+(?:['’]s\b)?)", re.I)
 _LETTER = "|".join(CHAIN_LETTERS)
 _CHAIN = re.compile(
     rf"(?<![\w/])(?:{'|'.join(CHAINS)}|(?:{_LETTER})(?:(?:/|\s*[&+]\s*)(?:{_LETTER})){{1,8}})(?!\w)", re.I
 )
 _JOINS = frozenset(["", " ", "-", "- ", "' ", "’ "])
-_COMMON_GAPS = frozenset(["", " ", ", ", "-", "/"])
+_COMMON_GAPS = frozenset(["", ", ", "-", "/"])
 _CHAIN_MARK = re.compile("[/&+]")
 _SPACE = re.compile(r"\s+")
 _GOES_ON = re.compile(r"\.?\s+(?!AND\b|WITH\b)\w")
@@ -28,7 +28,8 @@ _GENERA = frozenset("CEHS")
 _SHOUTED_LETTERS = 12
 
 
-class Word(NamedTuple):
+@dataclass(slots=True)
+class Word:
     start: int
     end: int
     text: str
@@ -43,36 +44,41 @@ class Word(NamedTuple):
     is_plain: bool
 
 
-# A Word from a tuple, in half the time that its constructor takes.
-_word = partial(tuple.__new__, Word)
-
-
 def split_words(text: str, place: Place) -> list[Word]:
-    matches = list(_WORD.finditer(text, *place))
-    around = text[max(0, place[0] - 40) : place[1] + 40]
-    is_shouted = text[slice(*place)].isupper() and (
-        around.isupper() and len(around) > _SHOUTED_LETTERS or len(matches) > 3
-    )
+    sentence = text[place[0] : place[1]]
+    parts = _WORD.split(sentence)
+    is_shouted = sentence.isupper() and _is_among_capitals(text, place, len(parts) // 2)
     words: list[Word] = []
-    position, before = place[0], ""
-    for match in matches:
-        start, end = match.span()
-        gap, word = text[position:start], match[0]
-        if gap not in _COMMON_GAPS:
-            gap = _SPACE.sub(" ", gap)
-        if not word.isalnum():
-            word = _SPACE.sub(" ", word).replace("- ", "-")
-        lower = word.lower()
-        is_joined = before != "" and (gap in _JOINS or gap in (".", ". ") and before.upper() in _GENERA)
-        is_capitals = word != lower and bool(_CAPITALS.fullmatch(word))
-        is_plain = lower in PLAIN_WORDS and word != "I"
+    end, before = place[0], ""
+    for gap, written in zip(parts[:-1:2], parts[1::2], strict=True):
+        start = end + len(gap)
+        end = start + len(written)
+        word, lower, is_capitals, is_plain = _read(written)
+        if gap == " ":
+            is_joined = before != ""
+        else:
+            gap = gap if gap in _COMMON_GAPS else _SPACE.sub(" ", gap)
+            is_joined = before != "" and (gap in _JOINS or gap in (".", ". ") and before.upper() in _GENERA)
         if is_plain and word in AMBIGUOUS_CAPITALS:
             # Among capitals, "AS" and "ALL" are taken for diseases only at the end of a phrase.
             is_capitals = not (is_shouted and _GOES_ON.match(text, end, place[1] + 4 * (word in ("MS", "MR"))))
             is_plain = not is_capitals
-        words.append(_word((start, end, word, lower, gap, is_joined, is_capitals, is_shouted, is_plain)))
-        position, before = end, word
+        words.append(Word(start, end, word, lower, gap, is_joined, is_capitals, is_shouted, is_plain))
+        before = word
     return words
+
+
+@lru_cache(maxsize=30_000)
+def _read(written: str) -> tuple[str, str, bool, bool]:
+    """A Word's `text`, `lower`, `is_capitals` and `is_plain`."""
+    word = written if written.isalnum() else _SPACE.sub(" ", written).replace("- ", "-")
+    lower = word.lower()
+    return word, lower, word != lower and bool(_CAPITALS.fullmatch(word)), lower in PLAIN_WORDS and word != "I"
+
+
+def _is_among_capitals(text: str, place: Place, word_count: int) -> bool:
+    around = text[max(0, place[0] - 40) : place[1] + 40]
+    return word_count > 3 or around.isupper() and len(around) > _SHOUTED_LETTERS
 
 
 def chain_links(text: str, place: Place) -> Iterator[tuple[int, int, str]]:

@@ -81,6 +81,7 @@ _KINDS = {
 }
 
 
+@lru_cache(maxsize=8192)
 def kind_of(code: str, system: str) -> Kind:
     spelling = bare(code)
     return next((kind for codes, kind in _KINDS.get(system, ()) if codes.holds(spelling)), Kind.CONDITION)

@@ -35,12 +35,6 @@ _COUNTERPARTS = {"female": "male", "male": "female", "adult": "child", "child": 
 _HAS_COUNTERPART = re.compile(rf"\b(?:{'|'.join(_COUNTERPARTS)})\b")
 
 
-class _Limits(NamedTuple):
-    sex: str | None
-    youngest: int
-    oldest: int
-
-
 class _Title(NamedTuple):
     sexes: tuple[str, ...]
     is_of_either: bool
@@ -50,19 +44,24 @@ class _Title(NamedTuple):
 class Patients:
     def __init__(self, ontology: Ontology) -> None:
         self._ontology = ontology
-        self._limits = lru_cache(maxsize=16384)(self._read_limits)
+        self._sex, self._ages = lru_cache(maxsize=16384)(self._read_sex), lru_cache(maxsize=16384)(self._read_ages)
 
     def fits(self, row: int, patient: Mention) -> bool:
         if self._ontology._is_custom:
             return True
-        sex, youngest, oldest = self._limits(row)
-        if sex and patient.sex and sex != patient.sex:
+        if patient.sex and self._sex(row) not in (None, patient.sex):
             return False
-        return patient.age is None or youngest <= int(patient.age) <= oldest
+        if patient.age is None:
+            return True
+        youngest, oldest = self._ages(row)
+        return youngest <= int(patient.age) <= oldest
 
     def adapt(self, row: int, patient: Mention) -> int | None:
         """The row itself if it fits, or else its counterpart for the other sex or age, if that does."""
-        return next((each for each in (row, self._counterparts.get(row, row)) if self.fits(each, patient)), None)
+        if self.fits(row, patient):
+            return row
+        other = self._counterparts.get(row)
+        return other if other is not None and self.fits(other, patient) else None
 
     def depends_on_sex(self, row: int) -> bool:
         return (
@@ -82,13 +81,14 @@ class Patients:
         )
         return {row: rows[title] for row, title in swapped if rows.get(title, row) != row}
 
-    def _read_limits(self, row: int) -> _Limits:
+    def _read_ages(self, row: int) -> tuple[int, int]:
         # A code that is newer than the editor has the limits of the code that it lies under.
         code, listed = self._ontology._codes[row], _age_limits(self._ontology.system)
-        prefixes = (code[:length] for length in range(len(code), 0, -1))
-        return _Limits(self._sex(row), *next((listed[each] for each in prefixes if each in listed), (0, OLDEST)))
+        while code and code not in listed:
+            code = code[:-1]
+        return listed.get(code, (0, OLDEST))
 
-    def _sex(self, row: int) -> str | None:
+    def _read_sex(self, row: int) -> str | None:
         titles = [_read_title(self._ontology._titles[each]) for each in self._ontology._lineage_rows(row)]
         # A title often leaves it to its block or chapter to say that it is about pregnancy, or one sex.
         if titles[-1].is_maternity:

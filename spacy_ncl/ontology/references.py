@@ -24,7 +24,7 @@ class Reference(NamedTuple):
 
     def holds(self, code: str) -> bool:
         spelling = bare(code)
-        return self.codes.holds(spelling) and re.match(self.shape, spelling) is not None
+        return self.codes.holds(spelling) and (not self.shape or re.match(self.shape, spelling) is not None)
 
     def by_category(self) -> "Reference":
         return Reference(CodeRange(self.codes.first[:3], self.codes.last[:3]))
@@ -35,10 +35,11 @@ class CodeSet:
 
     def __init__(self, codes: Iterable[str]) -> None:
         self._codes = sorted(codes, key=bare)
+        self._spellings = list(map(bare, self._codes))
 
     def named_by(self, reference: Reference) -> Iterator[str]:
-        start = bisect_left(self._codes, reference.codes.first, key=bare)
-        end = bisect_left(self._codes, reference.codes.last + "~", key=bare)
+        start = bisect_left(self._spellings, reference.codes.first)
+        end = bisect_left(self._spellings, reference.codes.last + "~")
         return filter(reference.holds, self._codes[start:end])
 
 

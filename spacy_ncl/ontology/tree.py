@@ -306,7 +306,7 @@ class Ontology:
         return rows
 
     def _lineage(self, row: int) -> tuple[str, ...]:
-        return tuple(self._codes[each] for each in self._lineage_rows(row))
+        return tuple(map(self._codes.__getitem__, self._lineage_rows(row)))
 
     def _leaf_rows(self, row: int) -> list[int]:
         """The rows that can be answers, at or below a row."""

@@ -17,13 +17,14 @@ from ..mentions.finder import keeps_confidence, says_both
 from ..mentions.surroundings import Surroundings, with_history
 from ..text.cues import History
 from .findings import Finding, read_finding
-from .flags import flagged_assertion
+from .flags import flagged_assertion, may_be_flagged
 from .reading import reading_of
 
 LinkTexts = Callable[[Iterable[str | Mention]], Iterator[Link]]
 
 
 class _Asked(NamedTuple):
+    text: str
     finding: Finding
     # The words to link: with the modifiers around the span, if it has any, and without.
     wordings: list[str]
@@ -46,7 +47,7 @@ def link_spans(spans: Sequence[Span], link: LinkTexts, assessors: Set[str], link
     wordings = _with_complications([_choose(each.wordings, trials) for each in asked], asked, linker)
     chosen = [(words, each.finding.history) for words, each in zip(wordings, asked, strict=True)]
     links = link(list(map(_with_patient, spans, _with_histories(chosen, linker))))
-    return [_in_context(span, each.finding, own) for span, each, own in zip(spans, asked, links, strict=True)]
+    return [_in_context(span, each, own) for span, each, own in zip(spans, asked, links, strict=True)]
 
 
 def _with_patient(span: Span, text: str) -> str | Mention:
@@ -59,27 +60,26 @@ def _read(spans: Sequence[Span], assessors: Set[str], linker: Linker) -> Iterato
     doc = spans[0].doc
     places = [(span.start_char, span.end_char) for span in spans]
     entities = {(ent.start_char, ent.end_char) for ent in doc.ents}
-    reading = reading_of(doc)
+    reading, has_flags = reading_of(doc), may_be_flagged(doc)
     surroundings = Surroundings(reading, places, entities, linker.knows)
     findings = list(map(read_finding, spans))
     assessed = iter(_assess(reading, [place for place, each in zip(places, findings, strict=True) if not each]))
     for span, place, found in zip(spans, places, findings, strict=True):
         finding = found or next(assessed)
         # medspaCy assesses every entity in every way, so its silence is a verdict. That of negspacy is none.
-        flagged = flagged_assertion(span) or (
-            PRESENT if "medspacy_context" in assessors and place in entities else None
-        )
+        flagged = flagged_assertion(span) if has_flags else None
+        flagged = flagged or (PRESENT if "medspacy_context" in assessors and place in entities else None)
         if flagged not in (None, finding.assertion):
             finding = finding._replace(assertion=str(flagged), triggers=())
             if finding.history is History.PERSONAL and flagged not in (HISTORICAL, PRESENT):
                 finding = finding._replace(history=History.NONE)
         own = reading.text[slice(*place)]
         if len(own) > MAX_CHARACTERS or not any(map(str.isalnum, own)):
-            yield _Asked(finding._replace(history=History.NONE), [own])
+            yield _Asked(own, finding._replace(history=History.NONE), [own])
         elif finding.words:
-            yield _Asked(finding, [surroundings.with_side(finding.words, place)])
+            yield _Asked(own, finding, [surroundings.with_side(finding.words, place)])
         else:
-            yield _Asked(finding, surroundings.wordings(place), surroundings.complicated(place))
+            yield _Asked(own, finding, surroundings.wordings(place), surroundings.complicated(place))
 
 
 def _assess(reading: Reading, places: Sequence[Place]) -> Iterator[Finding]:
@@ -118,9 +118,10 @@ def _with_histories(chosen: list[tuple[str, History]], linker: Linker) -> list[s
     return texts
 
 
-def _in_context(span: Span, finding: Finding, link: Link) -> Link:
+def _in_context(span: Span, asked: _Asked, link: Link) -> Link:
     """What the context says or what the span's own words do, whichever has priority."""
-    assertion, triggers, text = highest_priority({finding.assertion, link.assertion}), finding.triggers, span.text
+    text, finding = asked.text, asked.finding
+    assertion, triggers = highest_priority((finding.assertion, link.assertion)), finding.triggers
     if assertion != finding.assertion:
         stated = read_string(text, reading_of(span.doc).rules) if link.triggers else None
         triggers = shift_triggers(stated.assessment.triggers, span.start_char) if stated else ()

@@ -19,7 +19,7 @@ from ..ontology.releases import by_release
 from .batches import annotate_in_batches
 from .component import NclLinker
 from .extension import DEFAULT_EXTENSION, read_link
-from .findings import read_finding
+from .findings import found_words
 from .reading import reading_of
 
 AUTO = "auto"
@@ -117,9 +117,9 @@ class NclEncounter(Pipe):
     def _note(self, doc: Doc, component: NclLinker) -> Note:
         reading, spans = reading_of(doc), []
         for span in component._spans(doc):
-            link, finding = read_link(span, component._extension), read_finding(span)
+            link = read_link(span, component._extension)
             if link is not None:
-                words = finding and finding.words or reading.text[span.start_char : span.end_char]
+                words = found_words(span) or reading.text[span.start_char : span.end_char]
                 spans.append(CodedSpan(span.start_char, span.end_char, " ".join(words.split()), link))
         setting = None if self._setting == AUTO else self._setting
         return Note(reading, spans, setting, *doc.user_data.get(PATIENT_KEY, ()))

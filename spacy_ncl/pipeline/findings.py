@@ -5,12 +5,13 @@ from typing import NamedTuple
 from spacy.tokens import Span
 
 from ..errors import NclError
-from ..link import PRESENT, Trigger, shift_triggers
+from ..link import PRESENT, Trigger, shift_triggers, stored_triggers
 from ..text.cues import History
 from .extension import span_key
 
 _NAME = "_ncl_finding"
 _FORMAT_VERSION = 2
+_HISTORIES = list(History)
 
 
 class Finding(NamedTuple):
@@ -24,7 +25,7 @@ class Finding(NamedTuple):
 
 def write_finding(span: Span, finding: Finding) -> None:
     words, assertion, history, section, triggers = finding
-    from_span = tuple(map(tuple, shift_triggers(triggers, -span.start_char)))
+    from_span = stored_triggers(triggers, span.start_char)
     span.doc.user_data[span_key(span, _NAME)] = (_FORMAT_VERSION, words, assertion, int(history), section, from_span)
 
 
@@ -32,9 +33,14 @@ def read_finding(span: Span) -> Finding | None:
     stored = span.doc.user_data.get(span_key(span, _NAME))
     if stored is None:
         return None
-    version, *values = stored
-    if version > _FORMAT_VERSION:
-        raise NclError(f"This Doc holds mentions of format {version}; upgrade spacy-ncl to read them.")
-    words, assertion, history = values[:3]
-    section, triggers = values[3:] if version > 1 else (None, ())
-    return Finding(words, assertion or PRESENT, History(history), section, shift_triggers(triggers, span.start_char))
+    if stored[0] > _FORMAT_VERSION:
+        raise NclError(f"This Doc holds mentions of format {stored[0]}; upgrade spacy-ncl to read them.")
+    words, assertion, history = stored[1:4]
+    section, triggers = stored[4:] or (None, ())
+    return Finding(words, assertion or PRESENT, _HISTORIES[history], section, shift_triggers(triggers, span.start_char))
+
+
+def found_words(span: Span) -> str | None:
+    """The `words` of its Finding, if it has one."""
+    stored = span.doc.user_data.get(span_key(span, _NAME))
+    return stored[1] if stored else None

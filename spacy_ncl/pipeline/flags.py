@@ -4,7 +4,7 @@ import weakref
 from typing import Any
 
 from spacy.language import Language
-from spacy.tokens import Span
+from spacy.tokens import Doc, Span
 
 from ..link import FAMILY, HISTORICAL, HYPOTHETICAL, NEGATED, UNCERTAIN
 from .extension import span_key
@@ -19,6 +19,12 @@ _FLAGS = {
     "is_historical": HISTORICAL,
 }
 _ASSESSORS = frozenset(["medspacy_context", "negex"])
+
+
+def may_be_flagged(doc: Doc) -> bool:
+    """Far quicker than to ask of each span."""
+    names = [key[1] for key in doc.user_data if isinstance(key, tuple) and len(key) > 1]
+    return not _FLAGS.keys().isdisjoint(names) or any(map(Span.has_extension, _FLAGS))
 
 
 def flagged_assertion(span: Span) -> str | None:

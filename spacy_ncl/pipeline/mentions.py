@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import srsly
+from spacy.attrs import IDX, LENGTH
 from spacy.language import Language
 from spacy.pipeline import Pipe
 from spacy.tokens import Doc, Span
@@ -23,7 +24,7 @@ from ..mentions.finder import Finder, Text
 from ..mentions.proposals import Wording
 from ..model.bundle import BUNDLED, META, Bundle, locate
 from .collector import collector_paused
-from .findings import Finding, read_finding, write_finding
+from .findings import Finding, found_words, write_finding
 from .reading import read_doc
 
 LABEL = "PROBLEM"
@@ -154,22 +155,23 @@ def _add_entities(doc: Doc, found: Sequence[Wording]) -> dict[int, str]:
     """Returns the words to link for each, by its offset."""
     split_tokens(doc, [offset for each in found for offset in (each.start, each.end)])
     added: list[Span] = []
-    words = {}
+    words, has_entities = {}, doc.has_annotation("ENT_TYPE")
     for each in found:
         span = doc.char_span(each.start, each.end, LABEL, alignment_mode="expand")
-        if span is not None and not (added and added[-1].end > span.start) and not any(t.ent_type for t in span):
+        if span is None or added and added[-1].end > span.start:
+            continue
+        if not has_entities or not any(token.ent_type for token in span):
             added.append(span)
             words[span.start_char] = each.words
     doc.set_ents(added, default="unmodified")
     return words
 
 
-def _write_findings(doc: Doc, text: Text, found_words: dict[int, str]) -> None:
+def _write_findings(doc: Doc, text: Text, words_at: dict[int, str]) -> None:
     """For every entity, whichever component made it."""
     ents, reading = doc.ents, text.reading
     for ent, assessment in zip(ents, assess(reading, _places(ents)), strict=True):
-        earlier, section = read_finding(ent), reading.section_at(ent.start_char)
-        words = found_words.get(ent.start_char) or (earlier and earlier.words) or None
+        words, section = words_at.get(ent.start_char) or found_words(ent) or None, reading.section_at(ent.start_char)
         write_finding(
             ent, Finding(words, assessment.assertion, assessment.history, section and section.kind, assessment.triggers)
         )
@@ -179,12 +181,12 @@ def split_tokens(doc: Doc, offsets: Sequence[int]) -> None:
     """Leaves a Doc alone if it has a parse or span groups, which a split would put out of step."""
     if not offsets or doc.has_annotation("DEP") or any(doc.spans.values()):
         return
-    starts = doc.to_array("IDX").tolist()
+    starts, lengths = doc.to_array([IDX, LENGTH]).T.tolist()
     cuts = defaultdict(set)
     for offset in offsets:
-        token = doc[bisect_right(starts, offset) - 1]
-        if token.idx < offset < token.idx + len(token) and not token.ent_type:
-            cuts[token.i].add(offset - token.idx)
+        at = bisect_right(starts, offset) - 1
+        if 0 < offset - starts[at] < lengths[at] and not doc[at].ent_type:
+            cuts[at].add(offset - starts[at])
     if not cuts:
         return
     with doc.retokenize() as retokenizer:

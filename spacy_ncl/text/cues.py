@@ -61,7 +61,9 @@ _STILL_ACTIVE = re.compile(r"\b(?:active|current|currently|ongoing|metastatic|on
 
 def drop_filler(words: list[str]) -> list[str]:
     """Remove phrases that never change the code, such as "newly diagnosed" and "3 day history of"."""
-    return _FILLER.sub("", _UNDERLYING.sub(r"\1 complicated by", " ".join(words))).strip(f" {BREAK}").split() or words
+    text = " ".join(words)
+    text = _UNDERLYING.sub(r"\1 complicated by", text) if "dementia" in text else text
+    return _FILLER.sub("", text).strip(f" {BREAK}").split() or words
 
 
 def drop_evidence(words: list[str]) -> list[str]:
@@ -71,6 +73,8 @@ def drop_evidence(words: list[str]) -> list[str]:
 
 def mark_negated(words: Sequence[str]) -> list[str]:
     """Drop the breaks, and tell "without bleeding" from "with bleeding" by marking the word."""
+    if _NEGATORS.isdisjoint(words):
+        return [word for word in words if word != BREAK]
     tokens: list[str] = []
     negated = False
     for word in words:
@@ -101,6 +105,8 @@ def lead_length(words: Sequence[str]) -> int:
 
 
 def stated_side(tokens: Sequence[str]) -> Side:
+    if SIDE_WORDS.keys().isdisjoint(tokens):
+        return Side.UNSTATED
     side = 0
     for token in tokens:
         side |= SIDE_WORDS.get(token, 0)
@@ -109,7 +115,7 @@ def stated_side(tokens: Sequence[str]) -> Side:
 
 def stated_history(words: Sequence[str]) -> History:
     text = " ".join(words)
-    family = _FAMILY.search(text)
+    family = ("family" in text or text.startswith("fh")) and _FAMILY.search(text)
     if family and not _CAUSE.search(text, 0, family.end()) and " with " not in text[: family.start()]:
         return History.FAMILY
     return History.PERSONAL if _PERSONAL.search(text) and not _STILL_ACTIVE.search(text) else History.NONE

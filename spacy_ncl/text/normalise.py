@@ -26,6 +26,7 @@ _FIXED = {
 NUMERALS = {"i": "1", "iv": "4", "v": "5"}
 _COUNTED = frozenset(["stage", "type", "grade", "class", "factor", "level", "zone", "disease", "mellitus", "nerve"])
 _SIDE_LETTERS = {"r": "right", "l": "left"}
+_BY_NEIGHBOUR = frozenset([*NUMERALS, *_SIDE_LETTERS])
 _EAR_SIDES = {"ad": "right", "as": "left", "au": "bilateral"}
 _OF_THE_EAR = (
     "oti",
@@ -58,6 +59,9 @@ class Normaliser:
         self._expansions |= {short: self(long) for short, long in abbreviations.items()}
 
     def __call__(self, text: str) -> list[str]:
+        is_word = len(text) > 1 and text.isascii() and text.isalpha() and text.islower()
+        if is_word and text not in self._expansions:
+            return [text]
         words: list[str] = []
         for token in _TOKEN.findall(_fold(text)):
             expansion = self._expansions.get(token)
@@ -67,7 +71,7 @@ class Normaliser:
                 words.append(token)
             else:
                 words += self._split(token)
-        for position, word in enumerate(words):
+        for position, word in () if _BY_NEIGHBOUR.isdisjoint(words) else enumerate(words):
             if word in NUMERALS and position and words[position - 1] in _COUNTED:
                 words[position] = NUMERALS[word]
             elif word in _SIDE_LETTERS and _NOT_A_SIDE_BEFORE.isdisjoint(words[position + 1 : position + 2]):

@@ -26,7 +26,8 @@ class Rewriter:
     ) -> None:
         self._vocabulary = vocabulary
         self.normalise = vocabulary.normalise
-        self.correct = lru_cache(maxsize=4096)(Speller(vocabulary).correct)
+        self.speller = Speller(vocabulary)
+        self.correct = lru_cache(maxsize=4096)(self.speller.correct)
         self._replacements: dict[int, int] = {}
         if neighbours is not None:
             index = "aliases" if aliases else "titles"

@@ -1,7 +1,9 @@
 """Finds the known word behind an inflected or misspelt one."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
@@ -44,6 +46,7 @@ _WORD_PAIRS = [
     ("1", "2"),
 ]
 _CONTRARY_WORDS = dict(_WORD_PAIRS) | {second: first for first, second in _WORD_PAIRS}
+_CONTRARY_PREFIXES = [each for pair in _PREFIX_PAIRS for each in (pair, pair[::-1])]
 _POLAR_PREFIXES = tuple(dict.fromkeys(prefix for pair in _PREFIX_PAIRS for prefix in pair if prefix))
 # Forms of one word nearly always start alike, and so only a few words need to be stemmed.
 _SHARED = 4
@@ -52,19 +55,18 @@ _TWO_EDITS_FROM = 8
 _LONGEST = 40
 _SPLIT_MIN_COUNT = 30
 _COMMON_COUNT = 6
+_ONE = np.uint32(1)
 
 
 def opposites(word: str) -> list[str]:
     """Spellings that would be the opposite of a word, whether or not they exist."""
     found = [_CONTRARY_WORDS[word]] if word in _CONTRARY_WORDS else []
-    for pair in _PREFIX_PAIRS:
-        found += [other + word[len(own) :] for own, other in (pair, pair[::-1]) if word.startswith(own)]
-    return found
+    return found + [other + word[len(own) :] for own, other in _CONTRARY_PREFIXES if word.startswith(own)]
 
 
 def polarity(word: str) -> str:
     """The prefix that a rewrite must keep, or "" if the word has none."""
-    return next((prefix for prefix in _POLAR_PREFIXES if word.startswith(prefix)), "")
+    return next(filter(word.startswith, _POLAR_PREFIXES)) if word.startswith(_POLAR_PREFIXES) else ""
 
 
 def may_replace(word: str, replacement: str) -> bool:
@@ -115,14 +117,7 @@ class Speller:
             return [word]
         if form := self._inflections.known_form(word):
             return [form]
-        # Importing takes longer than loading the model, and many runs never meet an unknown word.
-        from rapidfuzz import process
-        from rapidfuzz.distance import OSA
-
-        # Two edits turn "hipo" into "hiper", and the opposites of other languages are not known.
-        edits = 2 if len(word) >= _TWO_EDITS_FROM and self._vocabulary.is_english else 1
-        choices = self._nearby(word, edits)
-        matches = process.extract(word, choices, scorer=OSA.distance, score_cutoff=2, limit=None)
+        edits, matches = self._edits(word), self._matches(word)
         near = {choice for choice, _, _ in matches}
         if len(word) < _TWO_EDITS_FROM:
             # A short unknown word is as likely a name or an everyday word as a slip of a rare one.
@@ -140,6 +135,21 @@ class Speller:
             return [min(allowed, key=self._vocabulary.ids.__getitem__)]
         return self._split(word) or [min(allowed, key=self._vocabulary.ids.__getitem__, default=word)]
 
+    def near(self, word: str) -> list[str]:
+        """The known words among which `correct` chooses a single one, in a fraction of its time."""
+        form = self._inflections.known_form(word)
+        return [form] if form else [choice for choice, _, _ in self._matches(word)]
+
+    def _edits(self, word: str) -> int:
+        # Two edits turn "hipo" into "hiper", and the opposites of other languages are not known.
+        return 2 if len(word) >= _TWO_EDITS_FROM and self._vocabulary.is_english else 1
+
+    def _matches(self, word: str) -> list[tuple[str, int, int]]:
+        """Known words with their distances, the nearest first."""
+        extract, distance = _rapidfuzz()
+        choices = self._nearby(word, self._edits(word))
+        return extract(word, choices, scorer=distance, score_cutoff=2, limit=None) if choices else []
+
     def _split(self, word: str) -> list[str]:
         ids, counts = self._vocabulary.ids, self._vocabulary.counts
         for cut in range(4, len(word) - 3):
@@ -151,23 +161,33 @@ class Speller:
 
     def _nearby(self, word: str, edits: int) -> list[str]:
         """Words of about its length and letters. Typing errors seldom touch the first letter, so it is trusted."""
-        keys, numbers, letters = self._index
+        keys, words, letters = self._index
         own = sum({1 << ord(letter) % 32 for letter in word})
         middle = ord(word[0]) << 8 | len(word)
-        first, last = keys.searchsorted([middle - edits, middle + edits + 1])
+        first, last = bisect_left(keys, middle - edits), bisect_right(keys, middle + edits)
         # An edit takes away one letter at most, and adds one at most. Each round clears the lowest bit.
-        lost, added = own & ~letters[first:last], letters[first:last] & ~own
+        changed = letters[:, first:last] & np.array([[own], [own ^ 0xFFFFFFFF]], np.uint32)
         for _ in range(2):
-            lost, added = lost & lost - 1, added & added - 1
-        return [self._vocabulary.words[at] for at in numbers[first:last][lost | added == 0].tolist()]
+            changed &= changed - _ONE
+        return words[first:last].compress(changed[0] | changed[1] == 0).tolist()
 
     @cached_property
-    def _index(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """In order of first letter and length: those two as a key, the number of the word, and its letters as bits."""
+    def _index(self) -> tuple[memoryview, np.ndarray, np.ndarray]:
+        """In order of first letter and length: those two as a key, the word, and its absent and own letters as bits."""
         words = self._vocabulary.words
         lengths = np.fromiter(map(len, words), np.int64, len(words))
         points = np.frombuffer("".join(words).encode("utf-32-le", "replace"), np.uint32)
         starts = lengths.cumsum() - lengths
         keys = points[starts].astype(np.int64) << 8 | lengths.clip(0, 255)
         order = keys.argsort(kind="stable")
-        return keys[order], order, np.bitwise_or.reduceat(np.uint32(1) << points % 32, starts)[order].astype(np.int64)
+        letters = np.bitwise_or.reduceat(_ONE << points % 32, starts)[order]
+        return keys[order].data, np.array(words, object)[order], np.array([~letters, letters])
+
+
+@cache
+def _rapidfuzz() -> tuple[Any, Any]:
+    """Importing it takes longer than loading the model, and many runs never meet an unknown word."""
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
+    return process.extract, OSA.distance
