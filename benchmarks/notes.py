@@ -22,6 +22,7 @@ from .run import table
 from .scispacy_setup import write_concepts
 
 NAMES = {"ncl": "Encounter codes", "release": "5150129, mentions alone", "medspacy": "medspaCy, mentions alone"}
+_MEASURE = ("-m", "benchmarks.notes_measure")
 
 
 def write_notes(data: Path, folder: Path) -> dict[str, list[str]]:
@@ -35,15 +36,43 @@ def write_notes(data: Path, folder: Path) -> dict[str, list[str]]:
     # A labelled note without a text is one of the open notes.
     sets = {name: [note["text"] for note in srsly.read_jsonl(path) if "text" in note] for name, path in files.items()}
     (folder / "notes.json").write_text(json.dumps(sets))
+    srsly.write_jsonl(folder / "notes.jsonl", ({"text": text} for notes in sets.values() for text in notes))
     return sets
 
 
 def measure(task: str, system: str, python: str, folder: Path) -> dict[str, float]:
     print(f"Measuring {task} of {system}", file=sys.stderr, flush=True)
-    command, start = [python, "-m", "benchmarks.notes_measure", task, system, str(folder)], monotonic()
+    command, start = [python, *_MEASURE, task, system, str(folder)], monotonic()
     # Outside the clone, so that the installed package is the one that runs.
     result = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, cwd=folder).stdout)
     return result if task == "long" else result | {"seconds": monotonic() - start}
+
+
+def whole_processes(pythons: dict[str, str], rounds: int, count: int, folder: Path) -> str:
+    """From the start of Python to the last line of output, with each system free to use every core."""
+    command = ["-m", "spacy_ncl", "notes", "notes.jsonl", "--format"]
+    ours, release = [pythons["ncl"], *command, "encounter"], pythons["release"]
+    commands = {
+        "`notes --format encounter`": ours,
+        "The same with `--processes 1`": [*ours, "--processes", "1"],
+        "5150129: `notes --format csv`, mentions alone": [release, *command, "csv"],
+        "5150129: `nlp.pipe(n_process=2)`, mentions alone": [release, *_MEASURE, "two", "release", str(folder)],
+    }
+    rates: dict[str, list[float]] = {label: [] for label in commands}
+    for _ in range(rounds):
+        for label, each in commands.items():
+            print(f"Measuring {label}", file=sys.stderr, flush=True)
+            start = monotonic()
+            subprocess.run(each, check=True, capture_output=True, cwd=folder)
+            rates[label].append(count / (monotonic() - start))
+    first = statistics.median(next(iter(rates.values())))
+    rows = [[label, _spread(each, ",.0f"), f"{first / statistics.median(each):.2f}x"] for label, each in rates.items()]
+    return table([f"Whole processes, {count:,} notes", "Notes a second", "The first row against this"], rows)
+
+
+def _spread(values: list[float], form: str) -> str:
+    spread = f" ({min(values):{form}} to {max(values):{form}})" if len(values) > 1 else ""
+    return f"{statistics.median(values):{form}}{spread}"
 
 
 def comparison(sets: dict[str, list[str]], rounds: dict[str, list[dict[str, float]]]) -> str:
@@ -57,11 +86,10 @@ def comparison(sets: dict[str, list[str]], rounds: dict[str, list[dict[str, floa
         ours, row = statistics.median(each[name] for each in rounds["ncl"]), [label]
         for system, results in rounds.items():
             values = [each[name] for each in results]
-            spread = f" ({min(values):{form}} to {max(values):{form}})" if len(values) > 1 else ""
             ratio = "" if system == "ncl" else f"; ours {ours / statistics.median(values):.2f}x"
-            row.append(f"{statistics.median(values):{form}}{spread}{ratio}")
+            row.append(_spread(values, form) + ratio)
         rows.append(row)
-    return table(["First pass", *map(NAMES.__getitem__, rounds)], rows)
+    return table(["One process, `nlp.pipe`", *map(NAMES.__getitem__, rounds)], rows)
 
 
 def growth(whole: dict[str, float], python: str, folder: Path) -> Iterator[str]:
@@ -78,7 +106,7 @@ def main() -> None:
     parser.add_argument("--release", required=True, help="a Python that has commit 5150129 installed")
     parser.add_argument("--medspacy", help="a Python that has medspaCy installed; it gets one round")
     parser.add_argument("--python", help="a Python that has this clone installed (default: a new light install)")
-    parser.add_argument("--rounds", type=int, default=3, help="how many times the others are run, in turns")
+    parser.add_argument("--rounds", type=int, default=5, help="how many times the others are run, in turns")
     parser.add_argument("--work", type=Path, default=Path("work"), help="the workflow's work folder")
     arguments = parser.parse_args()
     if arguments.rounds < 1:
@@ -98,6 +126,7 @@ def main() -> None:
         if not (folder / "concepts.jsonl").exists():
             write_concepts(arguments.data, work, folder / "concepts.jsonl")
         rounds["medspacy"] = [measure("all", "medspacy", peer, folder)]
+    parts.append(whole_processes(pythons, arguments.rounds, sum(map(len, sets.values())), folder))
     parts += [comparison(sets, rounds), *growth(rounds["ncl"][-1], pythons["ncl"], folder)]
     text = "\n\n".join(parts) + "\n"
     (folder / "notes.md").write_text(text)

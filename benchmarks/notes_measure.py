@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from time import perf_counter
+from typing import Any
 
 import spacy
 from spacy.language import Language
@@ -51,12 +52,15 @@ def main(task: str, system: str, folder: Path) -> dict[str, float]:
     nlp, read = load(system, folder)
     read(nlp(_FIRST_NOTE))
 
-    def seconds(notes: list[str]) -> float:
+    def seconds(notes: list[str], **options: Any) -> float:
         start = perf_counter()
-        for doc in nlp.pipe(notes):
+        for doc in nlp.pipe(notes, **options):
             read(doc)
         return perf_counter() - start
 
+    if task == "two":
+        # With spaCy's 1,000 to a batch, one process would get nearly all the notes.
+        return {"seconds": seconds([note for notes in sets.values() for note in notes], n_process=2, batch_size=100)}
     if task == "long":
         notes = ["\n\n".join(sets["model-written"][:count]) for count in _JOINED]
         # Not counted: else the longer note would gain from the wordings that it repeats.

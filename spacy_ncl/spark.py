@@ -7,6 +7,7 @@ from typing import Any
 
 import spacy
 
+from .batch.notes.coded import blank_pipeline
 from .batch.notes.records import FIELDS, NoteCells, note_records
 from .batch.service_dates import ReleaseChooser
 from .errors import NclError
@@ -83,7 +84,7 @@ def code_notes(
         raise NclError(f"rows is {rows!r}; choose from {', '.join(FIELDS)}.")
     fields, details = FIELDS[rows], [date_column, age_column, sex_column]
     _check_columns(frame, [column, *filter(None, details)], [prefix + name for name in (*fields, "record")])
-    nlp = spacy.blank("en")
+    nlp = blank_pipeline()
     nlp.add_pipe("ncl_mentions", config={"rules": rules and str(rules)})
     nlp.add_pipe("ncl_linker", config=settings)
     nlp.add_pipe("ncl_encounter", config={"setting": setting})

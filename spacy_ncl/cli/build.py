@@ -7,7 +7,7 @@ import typer
 
 from ..errors import NclError
 from ..io.extras import require_extra
-from ..io.terminal import exiting_on_termination, printable
+from ..io.terminal import printable
 from ..model.bundle import check_model_destination
 from ..model.privacy import owner_only
 
@@ -49,8 +49,7 @@ def build(
             raise NclError("A model keeps its language, so --language does not go with --from; leave it out.")
         from ..training.release.run import Additions, extend
 
-        with exiting_on_termination():
-            extend(base, Additions(release, aliases or (), text or (), umls, umls_source), output)
+        extend(base, Additions(release, aliases or (), text or (), umls, umls_source), output)
     elif vocabulary is not None and base is None and release is None:
         from ..training.vocabulary.inputs import read_inputs
 
@@ -60,7 +59,7 @@ def build(
         print(printable(inputs.summary()), flush=True)
         from ..training.vocabulary.model import train_model
 
-        with exiting_on_termination(), owner_only(bool(aliases or text)):
+        with owner_only(bool(aliases or text)):
             train_model(inputs).write(output)
     else:
         raise NclError("Give either a vocabulary's file, or --from with a model; --release needs --from icd10cm.")

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from ..io.terminal import new_app, run
+from ..pipeline.collector import collect_seldom
 from .build import build
 from .convert import convert
 from .evaluate import evaluate
@@ -35,4 +36,5 @@ def _options(
 
 
 def main() -> None:
+    collect_seldom()
     run(app, "spacy-ncl")

@@ -2,23 +2,27 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from spacy.language import Language
 from tqdm import tqdm
 
 from ..batch.groups import group_names
-from ..batch.notes.coded import CodedNote, code_notes
+from ..batch.notes.coded import CodedNote, code_notes_in_processes
 from ..batch.notes.omop import is_omop_id
 from ..batch.notes.output import ENCOUNTER_FORMATS, GROUP_FORMATS, NoteFormat, choose_format, write_notes
 from ..batch.service_dates import ReleaseChooser
+from ..batch.workers import usable_cores
 from ..errors import NclError
 from ..io.note_reader import Fields, Note, list_note_files, read_notes
 from ..io.streams import STANDARD_STREAM, check_destination
-from ..io.terminal import exiting_on_termination, printable
+from ..io.terminal import printable
 from .options import (
     DEFAULT_MODEL,
     DateColumnOption,
@@ -41,6 +45,8 @@ from .options import (
 
 # 1 is an error with no output, and 2 a wrong option.
 _SOME_SKIPPED = 3
+# Each process takes some hundred MB, so more are left to the user.
+_DEFAULT_PROCESSES = 2
 
 
 @dataclass
@@ -111,6 +117,12 @@ def notes(
     threshold: ThresholdOption = None,
     review_below: ReviewBelowOption = None,
     gpu_id: GpuOption = -1,
+    processes: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=60, help="Code in this many processes. Default: 2, or 1 with a store, a GPU or one core."
+        ),
+    ] = None,
 ) -> None:
     """Find and code the diagnoses in clinical notes."""
     service_date = read_service_date(date_of_service)
@@ -123,8 +135,11 @@ def notes(
     first = next(readable, None)
     if first is None:
         raise NclError("No note could be read, so nothing was written; check the input.")
-    nlp = open_note_pipeline(
+    open_pipeline = partial(
+        _open_pipeline,
         model,
+        feedback,
+        feedback_context,
         gpu_id=gpu_id,
         rules=rules,
         encounter=encounter,
@@ -132,13 +147,14 @@ def notes(
         threshold=threshold,
         review_below=review_below,
     )
+    nlp = open_pipeline()
     linker: Any = nlp.get_pipe("ncl_linker")
-    linker.use_feedback(feedback, context=feedback_context)
+    processes = processes or (1 if feedback or gpu_id >= 0 else min(_DEFAULT_PROCESSES, usable_cores()))
     chooser = ReleaseChooser(linker.ontology, service_date, is_fixed=release is not None)
     dated = (note._replace(release=chooser.choose(note.date_of_service)) for note in chain([first], readable))
-    coded = tally.count(code_notes(nlp, dated))
-    with exiting_on_termination():
-        write_notes(coded, output, note_format, linker._slot.bundle, guard_formulas=formula_guard, group_names=groups)
+    with closing(code_notes_in_processes(nlp, dated, open_pipeline, processes)) as coded:
+        counted = tally.count(coded)
+        write_notes(counted, output, note_format, linker._slot.bundle, guard_formulas=formula_guard, group_names=groups)
     if tally.notice:
         _tell(tally.notice)
     if files.left_out:
@@ -155,6 +171,13 @@ def notes(
         _tell(warning)
     if tally.skipped:
         raise typer.Exit(_SOME_SKIPPED)
+
+
+def _open_pipeline(model: str, feedback: Path | None, feedback_context: int, **settings: Any) -> Language:
+    nlp = open_note_pipeline(model, **settings)
+    linker: Any = nlp.get_pipe("ncl_linker")
+    linker.use_feedback(feedback, context=feedback_context)
+    return nlp
 
 
 def _encounter_setting(typed: str | None, note_format: NoteFormat) -> str | None:

@@ -10,6 +10,7 @@ import typer
 from spacy.language import Language
 
 from ..batch.groups import GROUP_NAMES
+from ..batch.notes.coded import blank_pipeline
 from ..context.rules import Rules
 from ..errors import NclError
 from ..feedback.attached import Feedback
@@ -114,7 +115,7 @@ def open_note_pipeline(
     if rules:
         # The component would read them only once the output had begun.
         Rules.read(rules)
-    nlp = spacy.blank("en")
+    nlp = blank_pipeline()
     nlp.add_pipe("ncl_mentions", config={"rules": rules and str(rules)})
     nlp.add_pipe("ncl_linker", config=config)
     if encounter:

@@ -12,13 +12,14 @@ from ..batch.groups import group_names
 from ..batch.service_dates import ReleaseChooser
 from ..batch.tables.coder import CellCoder, ColumnLayout, RowCounts, code_rows, lay_out
 from ..batch.tables.mentions import MentionColumns, MentionReader
-from ..batch.tables.workers import code_in_processes
+from ..batch.workers import code_in_workers
 from ..errors import NclError
+from ..feedback.attached import Feedback
 from ..io.rows import Table
 from ..io.streams import STANDARD_STREAM, check_destination, is_standard
 from ..io.table_reader import open_table
 from ..io.table_writer import TableWriter
-from ..io.terminal import exiting_on_termination
+from ..linking.linker import Linker
 from .options import (
     DEFAULT_MODEL,
     DateColumnOption,
@@ -83,14 +84,14 @@ def table(
     if not is_standard(file) and file.is_file():
         with open_table(file, columns.named, sheet=sheet) as source:
             total = _check_rows(source, columns, new_writer(source))
-    with open_table(file, columns.named, sheet=sheet) as source, exiting_on_termination():
+    with open_table(file, columns.named, sheet=sheet) as source:
         writer, linker, store, summary = new_writer(source), new_linker(), open_feedback(feedback), RowCounts(layout)
         # Made even for several processes, so that a group which does not fit the model is refused here.
         coder = CellCoder(linker, layout, store)
         code_batches: Callable[..., Iterable] = (
             partial(map, coder)
             if processes == 1
-            else partial(code_in_processes, open_linker=new_linker, layout=layout, feedback=store, processes=processes)
+            else partial(code_in_workers, open_coder=partial(_open_coder, new_linker, layout, store), count=processes)
         )
         # A bar would be drawn among the rows.
         shows_rows = is_standard(output) and sys.stdout.isatty()
@@ -100,6 +101,10 @@ def table(
             writer.write(lay_out(summary.count(rows), layout), guard_formulas=formula_guard)
     report = summary.report(linker.bundle.ontology.system, chooser.releases(), source.rows_above_header)
     print(report, *chooser.warnings("Rows"), sep="\n", file=sys.stderr)
+
+
+def _open_coder(new_linker: Callable[[], Linker], layout: ColumnLayout, store: Feedback | None) -> CellCoder:
+    return CellCoder(new_linker(), layout, store)
 
 
 def _check_rows(source: Table, columns: MentionColumns, writer: TableWriter) -> int:

@@ -2,9 +2,10 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -27,7 +28,7 @@ from ..text.rewrite import Rewriter
 from ..text.vocabulary import UNKNOWN
 from .known_terms import KnownTerms
 from .respelling import Respeller, is_slip
-from .results import Ranked, Results
+from .results import Ranked, RankedRow, Results
 from .stages import default_generator, default_ranker
 
 MAX_WORDS = 256
@@ -35,30 +36,32 @@ MAX_CHARACTERS = 4096
 BATCH_SIZE = 256
 # With repeats in the input, several batches are read to find one batch of new mentions.
 _READ_AHEAD = 8
+_RANKED_KEPT = 10_000
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
 
 
-class LinkCache:
-    """By exact mention. The least recently used go first."""
+class _Cache(Generic[_Key, _Value]):
+    """The least recently used go first."""
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._links: OrderedDict[str | Mention, Link] = OrderedDict()
+        self._values: OrderedDict[_Key, _Value] = OrderedDict()
         self._lock = threading.Lock()
 
-    def recall(self, mentions: Iterable[str | Mention]) -> dict[str | Mention, Link]:
+    def recall(self, keys: Iterable[_Key]) -> dict[_Key, _Value]:
         with self._lock:
-            found = {each: self._links[each] for each in mentions if each in self._links}
+            found = {each: self._values[each] for each in keys if each in self._values}
             for each in found:
-                self._links.move_to_end(each)
+                self._values.move_to_end(each)
         return found
 
-    def remember(self, links: Iterable[tuple[str | Mention, Link]]) -> None:
+    def remember(self, items: Iterable[tuple[_Key, _Value]]) -> None:
         if self._size:
             with self._lock:
-                # An over-long text costs nothing to refuse again, and could be of any size.
-                self._links.update((each, link) for each, link in links if link.reason != "too_long")
-                while len(self._links) > self._size:
-                    self._links.popitem(last=False)
+                self._values.update(items)
+                while len(self._values) > self._size:
+                    self._values.popitem(last=False)
 
 
 @dataclass(frozen=True)
@@ -100,11 +103,13 @@ class Linker:
         self._log_prior = settings.prior.log_weights(source) if settings.prior else None
         self.rules = settings.rules or built_in()
         # With the default settings, what `ncl_mentions` has linked is not linked again by `ncl_linker`.
-        self._cache = bundle.stage(_shared_cache) if settings == Settings() else LinkCache(settings.cache_size)
+        self._cache = bundle.stage(_shared_cache) if settings == Settings() else _Cache(settings.cache_size)
+        self._ranked: _Cache[Hashable, RankedRow] = _Cache(min(settings.cache_size, _RANKED_KEPT))
         self._results = Results(bundle, self.rewriter, self._filter, settings.k, self.threshold, self.review_below)
 
     def link(self, mentions: Iterable[str | Mention]) -> Iterator[Link]:
-        stream, size = iter(mentions), BATCH_SIZE
+        # A stream may be slow, so it is read far ahead only once it has shown many repeats.
+        stream, size = iter(mentions), BATCH_SIZE * (_READ_AHEAD if isinstance(mentions, Sized) else 1)
         while chunk := list(islice(stream, size)):
             limit_worker_threads()
             if not all(issubclass(kind, str | Mention) for kind in set(map(type, chunk))):
@@ -116,7 +121,8 @@ class Linker:
             for start in range(0, len(new), BATCH_SIZE):
                 batch = new[start : start + BATCH_SIZE]
                 links.update(zip(batch, self._link_batch(batch), strict=True))
-            self._cache.remember((each, links[each]) for each in new)
+            # An over-long text costs nothing to refuse again, and could be of any size.
+            self._cache.remember((each, links[each]) for each in new if links[each].reason != "too_long")
             size = min(BATCH_SIZE * len(chunk) // max(len(new), 1), BATCH_SIZE * _READ_AHEAD)
             yield from map(links.__getitem__, chunk)
 
@@ -234,9 +240,7 @@ class Linker:
             self.parse(code.words if code else text, patient)
             for text, code, patient in zip(texts, typed, patients, strict=True)
         ]
-        queries = [each for each in parsed if isinstance(each, Query)]
-        results = self._results
-        ranked = iter(results.rows(self.rank(Batch(queries, self.bundle.vocabulary))) if queries else ())
+        results, ranked = self._results, iter(self._rows([each for each in parsed if isinstance(each, Query)]))
         links = []
         for text, code, query, patient in zip(texts, typed, parsed, patients, strict=True):
             link = (
@@ -247,9 +251,19 @@ class Linker:
             )
         return links
 
+    def _rows(self, queries: list[Query]) -> list[RankedRow]:
+        """Mentions that differ only in case, spelling or shorthand are ranked once."""
+        keys = [query.key for query in queries]
+        rows = self._ranked.recall(keys)
+        if new := {key: query for key, query in zip(keys, queries, strict=True) if key not in rows}:
+            ranked = self._results.rows(self.rank(Batch(list(new.values()), self.bundle.vocabulary)))
+            rows.update(zip(new, ranked, strict=True))
+            self._ranked.remember(zip(new, ranked, strict=True))
+        return list(map(rows.__getitem__, keys))
 
-def _shared_cache(bundle: Bundle) -> LinkCache:
-    return LinkCache(Settings.cache_size)
+
+def _shared_cache(bundle: Bundle) -> _Cache[str | Mention, Link]:
+    return _Cache(Settings.cache_size)
 
 
 def _rule_out_conflicts(answers: np.ndarray, probabilities: np.ndarray, proposed: np.ndarray) -> np.ndarray:

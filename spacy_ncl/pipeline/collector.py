@@ -1,8 +1,18 @@
-"""Keeps Python's cycle collector out of a batch of notes."""
+"""Keeps Python's cycle collector out of the way."""
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_YOUNG_OBJECTS = 50_000
+
+
+def collect_seldom() -> None:
+    """For a process of our own, most of whose objects are a model's and a cache's, and live until it ends."""
+    gc.set_threshold(_YOUNG_OBJECTS)
+    # Python would take half a second to collect them, just before the system frees them all.
+    atexit.register(gc.freeze)
 
 
 @contextmanager

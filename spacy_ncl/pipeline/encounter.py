@@ -48,8 +48,12 @@ def check_setting(setting: Any) -> None:
 
 
 def read_encounter(doc: Doc) -> Encounter | None:
-    stored = doc.user_data.get(_KEY)
+    stored = stored_encounter(doc)
     return None if stored is None else from_stored(stored)
+
+
+def stored_encounter(doc: Doc) -> dict[str, Any] | None:
+    return doc.user_data.get(_KEY)
 
 
 class NclEncounter(Pipe):

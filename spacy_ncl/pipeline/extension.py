@@ -19,8 +19,12 @@ def register(name: str) -> None:
 
 
 def read_link(span: Span, name: str) -> Link | None:
-    stored = span.doc.user_data.get(span_key(span, name))
+    stored = stored_link(span, name)
     return None if stored is None else from_stored(stored, span.start_char)
+
+
+def stored_link(span: Span, name: str = DEFAULT_EXTENSION) -> dict[str, Any] | None:
+    return span.doc.user_data.get(span_key(span, name))
 
 
 def write_link(span: Span, name: str, link: Link) -> None:

@@ -1,6 +1,6 @@
 """A mention as the stages see it, alone and in a batch."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -30,6 +30,12 @@ class Query(NamedTuple):
     triggers: tuple[Trigger, ...] = ()
     # True for "PSA normal", whose nearest code is that of an abnormal result.
     is_normal: bool = False
+
+    @property
+    def key(self) -> Hashable:
+        """All that its ranking depends on."""
+        patient = self.patient and (self.patient.age, self.patient.sex, self.patient.encounter)
+        return *self.tokens, self.head_length, self.lead_length, self.side, self.history, self.corrections, patient
 
 
 class Terms(NamedTuple):
