@@ -14,7 +14,7 @@ from .note import INPATIENT, CodedSpan, Note
 from .phrases import WORD, Hit
 from .result import Place
 from .statements import Statement
-from .tables import Codes, group
+from .tables import Codes, Row, group, rows_for
 from .titles import Titles
 
 # A step that has wordings linked: it yields them, and is sent their links. So many notes share one batch.
@@ -27,6 +27,7 @@ AFTER_STATEMENTS = 20
 ANSWERED = 0.5
 # How many characters from a mention the words about it may lie.
 _NEAR = 120
+ONLY_CONFIRMED = "It is uncertain, and this condition is coded only once it is confirmed."
 
 
 class Standing(IntEnum):
@@ -94,6 +95,18 @@ class Claim:
             if name == "symptom"
             else name == "supplementary" and kind.name.endswith(("HISTORY", "STATUS"))
         )
+
+    def may_code(self, span: CodedSpan) -> bool:
+        if span.assertion != "uncertain":
+            return span.is_affirmed
+        row = self.if_uncertain(span.code)
+        if row is None:
+            return self.note.codes_uncertain
+        return bool(row["instead"]) and (self.note.codes_uncertain or row["setting"] == "any")
+
+    def if_uncertain(self, code: str) -> Row | None:
+        """The exception to the rules for uncertain diagnoses that a code falls under, if any."""
+        return next(iter(rows_for("uncertain", "codes", code)), None) if self.is_icd10cm else None
 
     def find(self, wanted: Codes, *, listed: bool = False) -> list[Problem]:
         """Those that were assessed, and with `listed` the others too, in the clinician's order."""
@@ -177,7 +190,9 @@ class Claim:
         rule = rule or ("III" if self.note.setting == INPATIENT else "IV.J")
         problem = Problem(span.code, standing, self.position_of(span.start, standing), span.link.confidence, place)
         problem.spans, problem.evidence = [span], [(span.start, span.end)]
-        problem.rules = [rule, "II.H", "III.C"] if span.assertion == "uncertain" else [rule]
+        problem.rules = (
+            [rule, "II.H", "III.C"] if span.assertion == "uncertain" and self.note.codes_uncertain else [rule]
+        )
         problem.words, problem.link, problem.marks = span.words, span.link, set(marks)
         problem.passage = statement.passage if statement and place == (start, end) else place
         return self.add(problem)

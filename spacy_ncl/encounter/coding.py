@@ -6,7 +6,19 @@ from itertools import islice
 
 from ..linking.linker import Linker
 from . import instructions
-from .chapters import drugs, infections, injuries, neoplasms, pain, pregnancy, status, strokes, substances, visits
+from .chapters import (
+    drugs,
+    infections,
+    injuries,
+    neoplasms,
+    pain,
+    pregnancy,
+    status,
+    strokes,
+    substances,
+    uncertain,
+    visits,
+)
 from .claim import Claim, Linking
 from .combinations import combine
 from .details import gather_details
@@ -20,6 +32,7 @@ from .wording import link_statements
 
 # Symptoms go after the combinations that may take them in, and before pregnancy moves them to its chapter.
 _RULES = [
+    uncertain.apply,
     infections.apply,
     neoplasms.apply,
     substances.apply,
@@ -59,6 +72,8 @@ def _steps(claim: Claim) -> Linking:
     if claim.is_icd10cm:
         status.add_listed(claim)
         visits.add_circumstances(claim)
+        # Before a code brings its companions, and again in the rules, as details may lead back to it.
+        uncertain.apply(claim)
     yield from gather_details(claim)
     for rule in _RULES if claim.is_icd10cm else [drop_integral_symptoms]:
         rule(claim)

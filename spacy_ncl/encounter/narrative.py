@@ -68,9 +68,9 @@ def _select_complaints_behind_doubts(claim: Claim, statements: Sequence[Statemen
     """Where a problem is only suspected, the complaint that raised the suspicion is coded."""
     note = claim.note
     complaints = _current(claim, (span for span in note.spans if note.is_reason(span.start)))[:_MOST_COMPLAINTS]
-    for statement in () if note.codes_uncertain else statements:
+    for statement in statements:
         doubted = note.coded_in(statement.start, statement.end)[:1]
-        if not statement.is_terse or not doubted or doubted[0].assertion != "uncertain":
+        if not statement.is_terse or not doubted or doubted[0].assertion != "uncertain" or claim.may_code(doubted[0]):
             continue
         stated = [*complaints, *_current(claim, note.spans_in(*statement.passage))]
         rows = [(span, row) for span in stated for row in rows_for("symptoms", "symptoms", span.code)]

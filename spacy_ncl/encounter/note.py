@@ -108,9 +108,6 @@ class Note:
     def coded_in(self, start: int, end: int) -> list[CodedSpan]:
         return [span for span in self.spans_in(start, end) if span.link.code]
 
-    def may_code(self, span: CodedSpan) -> bool:
-        return span.is_affirmed or span.assertion == "uncertain" and self.codes_uncertain
-
     def section_of(self, hit: Hit) -> str | None:
         return self.sentences[hit.sentence].section
 

@@ -1,6 +1,6 @@
 """Makes the Encounter: the problems in the order of a claim, with reasons for all that is left out."""
 
-from .claim import Claim, Problem, Standing
+from .claim import ONLY_CONFIRMED, Claim, Problem, Standing
 from .confidence import REPORT_FROM, REVIEW_BELOW, confidence_of
 from .note import INPATIENT, CodedSpan
 from .result import ClinicianQuery, Encounter, LeftOut, Place, ReportedCode
@@ -123,7 +123,9 @@ def _left_out(claim: Claim, span: CodedSpan) -> LeftOut:
 
 
 def _why_not_selected(claim: Claim, span: CodedSpan) -> tuple[str, str]:
-    if not claim.note.may_code(span):
+    if not claim.may_code(span):
+        if span.assertion == "uncertain" and claim.note.codes_uncertain and (row := claim.if_uncertain(span.code)):
+            return ONLY_CONFIRMED, row["rule"]
         return _BY_ASSERTION[span.assertion]
     if span.section in _BY_SECTION:
         return _BY_SECTION[span.section]

@@ -24,7 +24,7 @@ def select_stated(claim: Claim, statements: Sequence[Statement]) -> None:
         for span in spans:
             if statement.is_terse:
                 _select_item(claim, statement, span, is_later=span is not spans[0])
-            elif note.may_code(span) and not _is_care(claim, span):
+            elif claim.may_code(span) and not _is_care(claim, span):
                 _select_from_prose(claim, statement, span, is_beside_list=has_list and not statement.is_item)
         if statement.is_terse and spans and all(claim.is_in("symptom", span.code) for span in spans):
             _select_cause(claim, statement, spans[0])
@@ -39,7 +39,7 @@ def is_concluded(claim: Claim, span: CodedSpan) -> bool:
 def _select_item(claim: Claim, statement: Statement, span: CodedSpan, *, is_later: bool) -> None:
     if span.assertion == "family" and claim.is_in("supplementary", span.code):
         claim.add_span(span, Standing.LISTED, statement, rule="I.C.21.c.4")
-    elif claim.note.may_code(span) and not (is_later and _is_care(claim, span)):
+    elif claim.may_code(span) and not (is_later and _is_care(claim, span)):
         marks = {"later": is_later, "hedged": _is_hedged(claim.note, statement, span)}
         claim.add_span(span, Standing.STATED, statement, marks=[mark for mark, holds in marks.items() if holds])
 

@@ -82,6 +82,19 @@ def test_a_query_quotes_the_note(nlp):
     assert '"Osteoarthritis of the knee"' in query.question
 
 
+def test_urosepsis_is_queried_unless_the_note_also_says_sepsis(nlp):
+    alone, beside = (
+        nlp(f"{history}Assessment: Urosepsis.")._.ncl_encounter for history in ("", "HPI: She is septic.\n")
+    )
+    assert [each.rule for each in alone.queries] == ["I.C.1.d.1.a"] and alone.codes[0].needs_review
+    assert not beside.queries
+
+
+def test_a_condition_that_must_be_confirmed_is_left_out_by_its_own_rule(nlp):
+    (covid,) = nlp("Discharge diagnoses:\n1. Dehydration\n2. Possible COVID-19")._.ncl_encounter.left_out
+    assert (covid.code, covid.rule) == ("U07.1", "I.C.1.g.1.a")
+
+
 def test_what_is_left_out_has_its_reason(nlp):
     text = "HPI: Denies fever. Mother has asthma.\nAssessment:\n1. Cough.\n2. Pneumonia.\n3. Possible GERD."
     left_out = nlp(text)._.ncl_encounter.left_out

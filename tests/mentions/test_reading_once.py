@@ -59,3 +59,7 @@ def test_the_garbage_collector_is_left_as_it_was(is_enabled, monkeypatch):
         assert gc.isenabled() is is_enabled
     finally:
         gc.enable()
+
+
+def test_a_mention_may_touch_its_items_number():
+    assert [link.code for _, link in links_of(["Problem list:\n#1Hypertension\n#2CAD"])] == ["I10", "I25.10"]

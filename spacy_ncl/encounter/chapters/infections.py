@@ -53,6 +53,9 @@ def _code_sepsis(claim: Claim) -> None:
             claim.merge(problem, claim.problems["R65.21"], "I.C.1.d.2")
         else:
             claim.put_after(problem, sepsis, "I.C.1.d.3")
+    if (unclear := note.hits("urosepsis", *sepsis.statement)) and not note.says("septic"):
+        question = 'Does "urosepsis" mean sepsis, or a urinary tract infection alone?'
+        claim.ask_which(question, [sepsis], "I.C.1.d.1.a", [unclear[0][:2]])
     if not severe and claim.find(group("organ_dysfunction")):
         claim.ask("Is the organ dysfunction due to the sepsis?", [sepsis], "I.C.1.d.1")
     first = min(claim, key=lambda each: each.position)

@@ -1,8 +1,8 @@
-"""Injuries, their seventh characters (I.C.19.a to c) and their external causes (I.C.20)."""
+"""Injuries, their seventh characters (I.C.19.a to c), abuse (f) and their external causes (I.C.20)."""
 
 from ..claim import Claim, Problem, Standing
 from ..sides import sites_of
-from ..tables import group
+from ..tables import codes, group
 
 
 def apply(claim: Claim) -> None:
@@ -13,6 +13,9 @@ def apply(claim: Claim) -> None:
         if problem.code.endswith("A") and "later" in problem.marks and note.hits("late_effect", *problem.statement):
             claim.recode(problem, problem.code[:-1] + "S", "I.C.19.a")
     _drop_superficial(claim)
+    for problem in claim.find(codes("T74 T76")):
+        problem.leads = True
+        problem.rules.append("I.C.19.f")
     injuries = claim.find(group("injury"))
     for problem in claim.find(group("external_cause"), listed=True):
         if injuries and any(hit.row["kind"] == "mechanism" for hit in note.affirmed("external_causes")):
