@@ -14,6 +14,7 @@ _INLINE_MARK = re.compile(
 )
 # The sign that any such mark holds. Most lines have none, and this is far the quicker to search for.
 _SIGN_OF_MARK = re.compile(r"[:•#.)](?:(?<![.)])|(?<=\d.)|(?<=\b[a-hA-H].))")
+_MOST_BEFORE_SIGN = len("problem ")
 _LABEL_BACKWARDS = re.compile(r"^(?:[\w '’/&*-]|\)se?\()*", re.I)
 _LABEL_WORD = re.compile(r"[^\W_]+(?:'s|\(e?s\))?", re.I)
 _OPENING = re.compile(r"[*_=\[ ]*((?:[^\W_]+[ /&]{1,3}){0,5}?[^\W_]+)(?:[*_=\] ]*$| ?[-–—;](?!\w\w?\b) ?)")
@@ -22,7 +23,6 @@ _ASIDE = re.compile(r" ?\([^()]{4,40}\) ?$")
 _PLAN_LETTER = re.compile(r"[\n.] ?P ?:(?! ?\d\d)", re.I)
 _LONGEST_ASSESSMENT = 1000
 _DIGITS = re.compile(r"\d+")
-_LONGEST_NUMBER = len("problem ")
 _LONGEST_LABEL, _MOST_WORDS = 70, 7
 
 
@@ -62,9 +62,8 @@ class _Cutter:
     def cut(self, start: int, end: int, breaks: int) -> Iterator[Block]:
         block = self._open(start, end, breaks)
         sign = _SIGN_OF_MARK.search(self._flat, block.body, end)
-        for mark in (
-            _INLINE_MARK.finditer(self._flat, max(block.body, sign.start() - _LONGEST_NUMBER), end) if sign else ()
-        ):
+        earliest = max(block.body, sign.start() - _MOST_BEFORE_SIGN) if sign else end
+        for mark in _INLINE_MARK.finditer(self._flat, earliest, end):
             if mark.start() < block.body:
                 continue
             found = self._labelled(block, mark.start()) if mark["colon"] else self._item(block, mark)

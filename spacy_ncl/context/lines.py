@@ -17,6 +17,7 @@ _SPACE = re.compile(r"[\s\u200b\ufeff](?:[\s\u200b\ufeff]+|(?<! ))")
 _LINE_END = re.compile(r"\r\n?|[\n\v\f\x85\u2028\u2029]")
 # Transcription systems export a line break as a comma: "DIAGNOSIS: , Hernia.,PLAN:,1. Repair".
 _LOST_BREAK = re.compile(r"(?<=[.:?]) ?,(?: ?,)*|,(?= ?\d{1,2}\. ?[^\W\d])(?<!\d,)")
+# Most texts have no such comma, and this shows it far more quickly.
 _MAY_BE_LOST = re.compile(r",(?:(?<=[.:?],)|(?<=[.:?] ,)|(?= ?\d{1,2}\.))")
 _LABEL = re.compile(r"[^\W\d_][\w'/&()-]*(?: [\w'/&()-]+){0,4} ?:(?!\d)")
 _BOX = re.compile(r"[\[(] ?[xX✓✔+-]? ?[\])]|[☐☑☒□✓✔○●|]|[-=_*]{3}")

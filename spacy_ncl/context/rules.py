@@ -76,9 +76,9 @@ class Phrases:
         if seconds is None:
             return set(range(len(keys)))
         starts = {at for at, key in enumerate(keys) if key in firsts or key[0].isdigit()}
-        return (
-            starts if seconds.isdisjoint(keys) else starts | {at for at, key in enumerate(keys, -1) if key in seconds}
-        )
+        if not seconds.isdisjoint(keys):
+            starts.update(at - 1 for at, key in enumerate(keys) if key in seconds)
+        return starts
 
     @cached_property
     def _openings(self) -> tuple[frozenset[str], frozenset[str] | None]:

@@ -125,12 +125,12 @@ class Seeds:
             if word.is_plain or not free[at] or form.may_divide and _divides(words, forms, at):
                 limit = at
                 continue
-            if word.lower in _NEVER_FIRST or word.lower in self._absorbing and _is_denied_change(forms, at):
-                pass
-            elif not form.is_ordinary or form.is_held and limit > at + 1:
-                self._add_aliases(found, words, forms, at, limit if limit - at < _LONGEST else at + _LONGEST)
-            elif form.is_alias and word.lower not in _NEVER_LAST:
-                found.add((at, at + 1))
+            is_barred = word.lower in _NEVER_FIRST or word.lower in self._absorbing and _is_denied_change(forms, at)
+            if not is_barred:
+                if not form.is_ordinary or form.is_held and limit > at + 1:
+                    self._add_aliases(found, words, forms, at, limit if limit - at < _LONGEST else at + _LONGEST)
+                elif form.is_alias and word.lower not in _NEVER_LAST:
+                    found.add((at, at + 1))
             if not word.joined:
                 limit = at
         return found

@@ -76,9 +76,8 @@ class Surroundings:
     def with_side(self, words: str, place: Place, span: Place | None = None) -> str:
         """Adds a side from just outside the place, with any site between."""
         earliest, latest = self._bounds(span or place)
-        if not _ANY_SIDE.search(self._text[earliest:latest].lower()) or not SIDES.isdisjoint(
-            _WORD.findall(words.lower())
-        ):
+        is_near_side = _ANY_SIDE.search(self._text[earliest:latest].lower())
+        if not is_near_side or not SIDES.isdisjoint(_WORD.findall(words.lower())):
             return words
         before = _SIDE_BEFORE.search(self._words(earliest, place[0])[-60:])
         if before and _only_modifiers(before[2]):
