@@ -13,8 +13,8 @@ from ..io.extras import require_extra
 
 # How often a training loop calls `release_freed_memory`.
 STEPS_BETWEEN_RELEASES = 20
-# A spawned worker imports this module itself, so it cannot tell by its id that it is a worker.
-_last_process = None if multiprocessing.parent_process() else os.getpid()
+_IMPORTING_PROCESS = os.getpid()
+_limited_process: int | None = None
 
 
 def limit_worker_threads() -> None:
@@ -23,9 +23,11 @@ def limit_worker_threads() -> None:
     A forked child inherits torch's thread pool without its threads, and would wait for them for ever. And each
     worker's BLAS would take every core.
     """
-    global _last_process
-    if _last_process != os.getpid():
-        _last_process = os.getpid()
+    global _limited_process
+    process = os.getpid()
+    # A spawned worker imports this module itself, and learns only afterwards that it has a parent.
+    if process != _limited_process and (process != _IMPORTING_PROCESS or multiprocessing.parent_process()):
+        _limited_process = process
         from threadpoolctl import threadpool_limits
 
         threadpool_limits(1, "blas")
