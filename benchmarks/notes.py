@@ -52,11 +52,13 @@ def whole_processes(pythons: dict[str, str], rounds: int, count: int, folder: Pa
     """From the start of Python to the last line of output, with each system free to use every core."""
     command = ["-m", "spacy_ncl", "notes", "notes.jsonl", "--format"]
     ours, release = [pythons["ncl"], *command, "encounter"], pythons["release"]
+    # The release limits only torch's threads in a worker, and is faster if BLAS's are limited too.
+    in_two = ["env", "OMP_NUM_THREADS=1", release, *_MEASURE, "two", "release", str(folder)]
     commands = {
         "`notes --format encounter`": ours,
         "The same with `--processes 1`": [*ours, "--processes", "1"],
         "5150129: `notes --format csv`, mentions alone": [release, *command, "csv"],
-        "5150129: `nlp.pipe(n_process=2)`, mentions alone": [release, *_MEASURE, "two", "release", str(folder)],
+        "5150129: `nlp.pipe(n_process=2)`, mentions alone": in_two,
     }
     rates: dict[str, list[float]] = {label: [] for label in commands}
     for _ in range(rounds):
