@@ -57,6 +57,7 @@ def whole_processes(pythons: dict[str, str], rounds: int, count: int, folder: Pa
     commands = {
         "`notes --format encounter`": ours,
         "The same with `--processes 1`": [*ours, "--processes", "1"],
+        "`nlp.pipe(n_process=2)`, encounter codes": [pythons["ncl"], *_MEASURE, "two", "ncl", str(folder)],
         "5150129: `notes --format csv`, mentions alone": [release, *command, "csv"],
         "5150129: `nlp.pipe(n_process=2)`, mentions alone": in_two,
     }
